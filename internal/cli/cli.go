@@ -1,0 +1,69 @@
+// Package cli is the command line: one file per command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodeslice/nodeslice/internal/config"
+	"github.com/nodeslice/nodeslice/internal/text"
+)
+
+// errNo ends a command that has printed its answer, and the answer is no.
+var errNo = errors.New("the answer is no")
+
+// app is what all commands share.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	configFile string
+	config     config.Config
+}
+
+// Main runs a command line, whose first word is the program, and returns the
+// exit status: 0 for success, 1 if the answer is no, 2 for any error.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, config: config.Default()}
+	root := a.rootCommand()
+	root.SetArgs(args[1:])
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case errors.Is(err, errNo):
+		return 1
+	default:
+		a.notef("%v", err)
+		return 2
+	}
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "nodeslice",
+		Short:         "Probe a machine and describe it as a NodeFeature and as ResourceSlices",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.PersistentFlags().StringVar(&a.configFile, "config", "", "configuration `file`")
+	return root
+}
+
+// notef writes one line to standard error. Its arguments may come from hardware
+// or a file, so they cannot add lines or terminal escapes.
+func (a *app) notef(format string, args ...any) {
+	fmt.Fprintln(a.stderr, "nodeslice:", text.Printable(fmt.Sprintf(format, args...)))
+}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// choice is a flag value that must be one of a few words.
+type choice struct {
+	value   *string
+	allowed []string
+}
+
+func (c choice) String() string { return *c.value }
+func (c choice) Type() string   { return "string" }
+
+func (c choice) Set(s string) error {
+	if !slices.Contains(c.allowed, s) {
+		return fmt.Errorf("want one of %s", strings.Join(c.allowed, ", "))
+	}
+	*c.value = s
+	return nil
+}
+
+// choiceFlag adds a flag that takes and completes one of the allowed words. Its
+// default is what value holds.
+func choiceFlag(cmd *cobra.Command, value *string, name, short, usage string, allowed ...string) {
+	cmd.Flags().VarP(choice{value, allowed}, name, short, usage+": "+strings.Join(allowed, ", "))
+	// This fails only for a flag that is missing or has a completion already.
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func nodeNameFlag(cmd *cobra.Command, value *string) {
+	cmd.Flags().StringVar(value, "node-name", "", "the Node's `name` (default $NODE_NAME, else the host name)")
+}
+
+// nodeName resolves the value of --node-name.
+func nodeName(flag string) (string, error) {
+	name := cmp.Or(flag, os.Getenv("NODE_NAME"))
+	if name == "" {
+		host, err := os.Hostname()
+		if err != nil {
+			return "", fmt.Errorf("no host name (use --node-name): %w", err)
+		}
+		name = strings.ToLower(host)
+	}
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return "", fmt.Errorf("%q cannot be a Node's name: give --node-name a lower-case DNS name", name)
+	}
+	return name, nil
+}
+
+func namespaceFlag(cmd *cobra.Command, value *string) {
+	cmd.Flags().StringVarP(value, "namespace", "n", "", "the NodeFeature's `namespace` (default the pod's own, else node-feature-discovery)")
+}
+
+// namespace resolves the value of --namespace.
+func namespace(flag string) string {
+	// Outside a pod there is no such file.
+	own, _ := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+	return cmp.Or(flag, strings.TrimSpace(string(own)), "node-feature-discovery")
+}

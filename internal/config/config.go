@@ -1,0 +1,25 @@
+// Package config defines the one configuration file that serves every command.
+package config
+
+import "errors"
+
+// Version is the only version of the file so far.
+const Version = 1
+
+// Config is the whole file. A key that is left out keeps its default.
+type Config struct {
+	Version int     `json:"version"`
+	Probe   Probe   `json:"probe"`
+	Mapping Mapping `json:"mapping"`
+	Claims  Claims  `json:"claims"`
+	Agent   Agent   `json:"agent"`
+}
+
+// Default returns the configuration in force without a file.
+func Default() Config {
+	return Config{Version: Version, Agent: defaultAgent()}
+}
+
+func (c Config) validate() error {
+	return errors.Join(c.Probe.validate(), c.Mapping.validate(), c.Claims.validate(), c.Agent.validate())
+}

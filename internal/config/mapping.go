@@ -1,0 +1,6 @@
+package config
+
+// Mapping shapes the translation to ResourceSlices.
+type Mapping struct{}
+
+func (Mapping) validate() error { return nil }
