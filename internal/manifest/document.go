@@ -1,0 +1,122 @@
+package manifest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+)
+
+// Document is one object of the input, parsed but not yet decoded.
+type Document struct {
+	File string
+	// Index counts the file's objects from 1.
+	Index int
+	// These are empty where the object does not have them.
+	APIVersion, Kind, Name string
+	// Node is a mapping whose Line fields count from the start of the file.
+	Node *yaml.Node
+}
+
+// Errorf returns an error that names the document.
+func (d *Document) Errorf(format string, args ...any) error {
+	where := fmt.Sprintf("%s: document %d", d.File, d.Index)
+	if d.Kind != "" {
+		where += " (" + strings.TrimSpace(d.Kind+" "+d.Name) + ")"
+	}
+	return fmt.Errorf("%s: %w", where, fmt.Errorf(format, args...))
+}
+
+// Field returns the value of a mapping's key, or nil.
+func Field(mapping *yaml.Node, key string) *yaml.Node {
+	mapping = resolve(mapping)
+	if mapping == nil || mapping.Kind != yaml.MappingNode {
+		return nil
+	}
+	for i := 0; i+1 < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			return resolve(mapping.Content[i+1])
+		}
+	}
+	return nil
+}
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n != nil && n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func textOf(mapping *yaml.Node, key string) string {
+	if n := Field(mapping, key); n != nil {
+		return n.Value
+	}
+	return ""
+}
+
+// stream hands out the objects of one file.
+type stream struct {
+	file  string
+	count int
+	each  func(*Document) error
+}
+
+// fail reports a fault in the object that is being read.
+func (s *stream) fail(err error) error {
+	if errors.Is(err, encoding.ErrInvalidUTF8) {
+		err = errors.New("not UTF-8 or UTF-16 text")
+	}
+	return fmt.Errorf("%s: document %d: %w", s.file, s.count+1, err)
+}
+
+// emit hands out an object, or the items of a List or an array. The API server
+// leaves the kind out of a list's items, so list is the List that n is in, if any.
+func (s *stream) emit(n, list *yaml.Node) error {
+	switch {
+	case isNull(n):
+		return nil
+	case n.Kind == yaml.SequenceNode:
+		for _, item := range n.Content {
+			if err := s.emit(item, list); err != nil {
+				return err
+			}
+		}
+		return nil
+	case n.Kind != yaml.MappingNode:
+		return s.fail(fmt.Errorf("line %d: %w: found the text %s", n.Line, ErrNotObjects, excerpt(n.Value)))
+	}
+	if isList(n) {
+		if items := ownItems(n); items != nil {
+			return s.emit(items, n)
+		}
+	}
+	s.count++
+	return s.each(&Document{
+		File:       s.file,
+		Index:      s.count,
+		APIVersion: cmp.Or(textOf(n, "apiVersion"), textOf(list, "apiVersion")),
+		Kind:       cmp.Or(textOf(n, "kind"), strings.TrimSuffix(textOf(list, "kind"), "List")),
+		Name:       textOf(Field(n, "metadata"), "name"),
+		Node:       n,
+	})
+}
+
+// isList is also true before the kind is known: kubectl writes it after the items.
+func isList(n *yaml.Node) bool {
+	kind := textOf(n, "kind")
+	return kind == "" || strings.HasSuffix(kind, "List")
+}
+
+// ownItems does not follow an alias, which could lead back to the List.
+func ownItems(list *yaml.Node) *yaml.Node {
+	for i := 0; i+1 < len(list.Content); i += 2 {
+		if list.Content[i].Value == "items" {
+			return list.Content[i+1]
+		}
+	}
+	return nil
+}
