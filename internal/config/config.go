@@ -1,7 +1,7 @@
 // Package config defines the one configuration file that serves every command.
 package config
 
-import "errors"
+import "cmp"
 
 // Version is the only version of the file so far.
 const Version = 1
@@ -21,5 +21,5 @@ func Default() Config {
 }
 
 func (c Config) validate() error {
-	return errors.Join(c.Probe.validate(), c.Mapping.validate(), c.Claims.validate(), c.Agent.validate())
+	return cmp.Or(c.Probe.validate(), c.Mapping.validate(), c.Claims.validate(), c.Agent.validate())
 }

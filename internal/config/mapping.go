@@ -1,6 +1,137 @@
 package config
 
-// Mapping shapes the translation to ResourceSlices.
-type Mapping struct{}
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
-func (Mapping) validate() error { return nil }
+	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+	"sigs.k8s.io/node-feature-discovery/pkg/apis/nfd/nodefeaturerule"
+
+	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/text"
+)
+
+// Mapping shapes the translation to ResourceSlices.
+type Mapping struct {
+	// Offer selects what becomes a device. Nil means each command's default.
+	Offer []Selector `json:"offer"`
+	// Features describes the user's own features, by name.
+	Features map[string]FeatureMapping `json:"features"`
+	Taints   []TaintRule               `json:"taints"`
+}
+
+// AllFeatures, as a Selector's feature, stands for every feature.
+const AllFeatures = "all"
+
+// Selector picks a feature, or those of its instances that match.
+type Selector struct {
+	Feature          string                 `json:"feature"`
+	MatchExpressions nfd.MatchExpressionSet `json:"matchExpressions"`
+}
+
+// FeatureMapping adds to, or overrides, a feature's rows in the schema table.
+type FeatureMapping struct {
+	// Types gives elements a type other than string.
+	Types map[string]schema.Type `json:"types"`
+	// NameFrom lists the elements that name an instance's device.
+	NameFrom []string `json:"nameFrom"`
+}
+
+// TaintRule taints the devices that it selects.
+type TaintRule struct {
+	Selector `json:",inline"`
+	Key      string `json:"key"`
+	Value    string `json:"value"`
+	// ValueFrom names the element whose value the taint takes.
+	ValueFrom string                       `json:"valueFrom"`
+	Effect    resourcev1.DeviceTaintEffect `json:"effect"`
+}
+
+// DefaultOffer is what publish and run offer unless told otherwise. It is short,
+// because every device costs the scheduler time.
+func DefaultOffer() []Selector {
+	return []Selector{{Feature: schema.Accelerator}, {Feature: schema.NIC}, {Feature: schema.NUMA}, {Feature: schema.CPU}, {Feature: schema.Memory}}
+}
+
+// Matches reports whether the selector picks a feature's set of elements. A value
+// that an expression cannot compare, such as a word with Gt, does not match.
+func (s Selector) Matches(feature string, elements map[string]string) bool {
+	if s.Feature != feature && s.Feature != AllFeatures {
+		return false
+	}
+	matches, _, err := nodefeaturerule.MatchValues(&s.MatchExpressions, elements, true)
+	return matches && err == nil
+}
+
+func (m Mapping) validate() error {
+	for i, selector := range m.Offer {
+		if err := selector.Validate(); err != nil {
+			return fmt.Errorf("mapping.offer[%d]: %w", i, err)
+		}
+	}
+	for i, rule := range m.Taints {
+		if err := rule.validate(); err != nil {
+			return fmt.Errorf("mapping.taints[%d]: %w", i, err)
+		}
+	}
+	known := []schema.Type{schema.String, schema.Int, schema.Bool, schema.Version, schema.Capacity}
+	for _, feature := range slices.Sorted(maps.Keys(m.Features)) {
+		types := m.Features[feature].Types
+		for _, element := range slices.Sorted(maps.Keys(types)) {
+			if !slices.Contains(known, types[element]) {
+				return fmt.Errorf("mapping.features.%s.types.%s: unknown type %q (want one of %s)", feature, element, types[element], known)
+			}
+		}
+	}
+	return nil
+}
+
+// Validate catches a selector that would match nothing in silence.
+func (s Selector) Validate() error {
+	var own []string
+	for _, feature := range schema.Hardware() {
+		own = append(own, feature.Name)
+	}
+	if s.Feature == "" {
+		return errors.New("no feature")
+	} else if schema.Own(s.Feature) && !slices.Contains(own, s.Feature) {
+		return fmt.Errorf("unknown feature %q (nodeslice has %s)", s.Feature, strings.Join(own, ", "))
+	} else if slices.Contains(own, schema.Domain+"."+s.Feature) {
+		return fmt.Errorf("unknown feature %q; did you mean %s.%s?", s.Feature, schema.Domain, s.Feature)
+	}
+	for _, element := range slices.Sorted(maps.Keys(s.MatchExpressions)) {
+		if err := validateExpression(element, s.MatchExpressions[element]); err != nil {
+			return fmt.Errorf("matchExpressions.%s: %w", element, err)
+		}
+	}
+	return nil
+}
+
+// validateExpression tries it, since NFD's engine has no other way to check one.
+func validateExpression(element string, expression *nfd.MatchExpression) error {
+	if expression == nil {
+		return errors.New("no op")
+	}
+	_, _, err := nodefeaturerule.MatchValues(&nfd.MatchExpressionSet{element: expression}, map[string]string{element: "1"}, true)
+	return err
+}
+
+func (r TaintRule) validate() error {
+	effects := []string{string(resourcev1.DeviceTaintEffectNoSchedule), string(resourcev1.DeviceTaintEffectNoExecute), string(resourcev1.DeviceTaintEffectNone)}
+	switch {
+	case len(validation.IsQualifiedName(r.Key)) > 0:
+		return fmt.Errorf("key %q is not a label name such as example.com/slow", r.Key)
+	case text.LabelValue(r.Value) != r.Value:
+		return fmt.Errorf("value %q is not a label value; %q would be", r.Value, text.LabelValue(r.Value))
+	case r.Value != "" && r.ValueFrom != "":
+		return errors.New("give value or valueFrom, not both")
+	case !slices.Contains(effects, string(r.Effect)):
+		return fmt.Errorf("unknown effect %q (want one of %s)", r.Effect, strings.Join(effects, ", "))
+	}
+	return r.Validate()
+}
