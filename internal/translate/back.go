@@ -1,0 +1,137 @@
+package translate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	resourcev1 "k8s.io/api/resource/v1"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/schema"
+)
+
+// Back returns the spec that one node's slices, in any order, stand for. A pool of
+// nodeslice's gives its original, and another driver's gives the feature dra.<driver>.
+func Back(all []resourcev1.ResourceSlice) (spec nfd.NodeFeatureSpec, notes []string, err error) {
+	spec = *nfd.NewNodeFeatureSpec()
+	for _, pool := range currentPools(all) {
+		head := pool[0].Spec
+		where := fmt.Sprintf("pool %s of driver %s", head.Pool.Name, head.Driver)
+		incomplete := fmt.Sprintf("%s has %d of its %d slices", where, len(pool), head.Pool.ResourceSliceCount)
+		complete := int64(len(pool)) >= head.Pool.ResourceSliceCount
+
+		r, own, err := readRecord(pool)
+		own = own || pool[0].Labels[schema.ManagedByLabel] == schema.ManagedBy && !complete
+		switch {
+		case own && !complete:
+			return spec, nil, fmt.Errorf("%s; the way back needs them all", incomplete)
+		case own && err == nil:
+			err = r.restore(pool, &spec)
+		case !own:
+			addForeign(pool, spec.Features.Instances)
+			if !complete {
+				notes = append(notes, incomplete)
+			}
+		}
+		if err != nil {
+			return spec, nil, fmt.Errorf("%s: %w", where, err)
+		}
+	}
+	return spec, notes, nil
+}
+
+// currentPools groups slices by driver and pool. As in the scheduler, only a pool's
+// highest generation counts.
+func currentPools(all []resourcev1.ResourceSlice) [][]resourcev1.ResourceSlice {
+	samePool := func(a, b resourcev1.ResourceSlice) int {
+		return cmp.Or(cmp.Compare(a.Spec.Driver, b.Spec.Driver), cmp.Compare(a.Spec.Pool.Name, b.Spec.Pool.Name))
+	}
+	sorted := slices.SortedFunc(slices.Values(all), func(a, b resourcev1.ResourceSlice) int {
+		return cmp.Or(samePool(a, b), cmp.Compare(b.Spec.Pool.Generation, a.Spec.Pool.Generation), cmp.Compare(a.Name, b.Name))
+	})
+	var pools [][]resourcev1.ResourceSlice
+	for _, slice := range sorted {
+		last := len(pools) - 1
+		if last < 0 || samePool(pools[last][0], slice) != 0 {
+			pools = append(pools, []resourcev1.ResourceSlice{slice})
+		} else if slice.Spec.Pool.Generation == pools[last][0].Spec.Pool.Generation {
+			pools[last] = append(pools[last], slice)
+		}
+	}
+	return pools
+}
+
+func (r record) restore(pool []resourcev1.ResourceSlice, spec *nfd.NodeFeatureSpec) error {
+	unused := map[string]resourcev1.Device{}
+	for _, slice := range pool {
+		for _, device := range slice.Spec.Devices {
+			unused[device.Name] = device
+		}
+	}
+	maps.Copy(spec.Labels, r.Labels)
+	for _, f := range r.Features {
+		var sets []map[string]string
+		for _, name := range f.Devices {
+			device, ok := unused[name]
+			if !ok {
+				return fmt.Errorf("the device %s of %s is missing: it was withheld, or the slices were edited", name, f.Name)
+			}
+			delete(unused, name)
+			sets = append(sets, f.elements(device))
+		}
+		if err := f.addTo(spec.Features, sets); err != nil {
+			return err
+		}
+	}
+	if len(unused) > 0 {
+		return fmt.Errorf("the device %s is not in the annotation %s: the slices were edited", slices.Min(slices.Collect(maps.Keys(unused))), RecordAnnotation)
+	}
+	return nil
+}
+
+func (f featureRecord) elements(device resourcev1.Device) map[string]string {
+	elements := map[string]string{}
+	set := func(attribute resourcev1.QualifiedName, value string) {
+		if element, ok := f.Names[string(attribute)]; ok {
+			elements[element] = value
+		} else if attribute != FeatureAttribute && !strings.Contains(string(attribute), "/") {
+			elements[string(attribute)] = value
+		}
+	}
+	for name, attribute := range device.Attributes {
+		set(name, attributeText(attribute))
+	}
+	for name, capacity := range device.Capacity {
+		set(name, quantityText(capacity.Value))
+	}
+	maps.Copy(elements, f.Values[device.Name])
+	return elements
+}
+
+// addTo adds the feature, given the elements of each of its devices.
+func (f featureRecord) addTo(features nfd.Features, sets []map[string]string) error {
+	if f.Shape == schema.Instances {
+		instances := make([]nfd.InstanceFeature, len(sets))
+		for i, elements := range sets {
+			instances[i].Attributes = elements
+		}
+		features.Instances[f.Name] = nfd.InstanceFeatureSet{Elements: instances}
+		return nil
+	}
+	all := map[string]string{}
+	for _, elements := range sets {
+		maps.Copy(all, elements)
+	}
+	switch f.Shape {
+	case schema.Attributes:
+		features.Attributes[f.Name] = nfd.NewAttributeFeatures(all)
+	case schema.Flags:
+		features.Flags[f.Name] = nfd.NewFlagFeatures(slices.Collect(maps.Keys(all))...)
+	default:
+		return fmt.Errorf("the annotation %s gives %s the unknown shape %q", RecordAnnotation, f.Name, f.Shape)
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package translate
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	resourcev1 "k8s.io/api/resource/v1"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/text"
+)
+
+// addForeign adds another driver's devices as instances. NFD wants a feature's name
+// in lower case with one dot, and a template cannot spell "-" or "/", so
+// gpu.nvidia.com becomes dra.gpu_nvidia_com.
+func addForeign(pool []resourcev1.ResourceSlice, features map[string]nfd.InstanceFeatureSet) {
+	name := "dra." + text.Identifier(strings.ToLower(pool[0].Spec.Driver))
+	instances := features[name].Elements
+	if instances == nil {
+		instances = []nfd.InstanceFeature{}
+	}
+	for _, slice := range pool {
+		for _, device := range slice.Spec.Devices {
+			instances = append(instances, nfd.InstanceFeature{Attributes: foreignElements(slice.Spec, device)})
+		}
+	}
+	features[name] = nfd.InstanceFeatureSet{Elements: instances}
+}
+
+func foreignElements(spec resourcev1.ResourceSliceSpec, device resourcev1.Device) map[string]string {
+	elements := map[string]string{"name": device.Name, "pool": spec.Pool.Name}
+	var taints []string
+	for _, taint := range device.Taints {
+		taints = append(taints, taint.String())
+	}
+	if len(taints) > 0 {
+		elements["taints"] = strings.Join(taints, ",")
+	}
+
+	// A name that is taken gets the prefix.
+	add := func(name, prefix, value string) {
+		for name = text.Identifier(name); ; name = prefix + name {
+			if _, taken := elements[name]; !taken {
+				elements[name] = value
+				return
+			}
+		}
+	}
+	var standard []string
+	for _, qualified := range slices.Sorted(maps.Keys(device.Attributes)) {
+		if strings.HasPrefix(string(qualified), standardDomain) {
+			standard = append(standard, string(qualified))
+		} else {
+			add(strings.TrimPrefix(string(qualified), spec.Driver+"/"), "attribute_", attributeText(device.Attributes[qualified]))
+		}
+	}
+	for _, name := range standard {
+		add(strings.TrimPrefix(name, standardDomain), "standard_", attributeText(device.Attributes[resourcev1.QualifiedName(name)]))
+	}
+	for _, qualified := range slices.Sorted(maps.Keys(device.Capacity)) {
+		add(strings.TrimPrefix(string(qualified), spec.Driver+"/"), "capacity_", quantityText(device.Capacity[qualified].Value))
+	}
+	return elements
+}
+
+const standardDomain = "resource.kubernetes.io/"
