@@ -1,0 +1,61 @@
+package inventory
+
+import (
+	"maps"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/schema"
+)
+
+// DefaultNamespace is where NFD is usually installed.
+const DefaultNamespace = "node-feature-discovery"
+
+const nameSuffix = "-nodeslice"
+
+// ObjectName returns the name of nodeslice's NodeFeature for a node. The bare node
+// name belongs to nfd-worker.
+func ObjectName(node string) string { return node + nameSuffix }
+
+// NodeFeature returns nodeslice's object for a node.
+func NodeFeature(node, namespace string, spec nfd.NodeFeatureSpec) nfd.NodeFeature {
+	object := nfd.NodeFeature{Spec: Normalize(spec)}
+	object.APIVersion, object.Kind = nfd.SchemeGroupVersion.String(), "NodeFeature"
+	object.Name, object.Namespace = ObjectName(node), namespace
+	object.Labels = map[string]string{nfd.NodeFeatureObjNodeNameLabel: node, schema.ManagedByLabel: schema.ManagedBy}
+	return object
+}
+
+// Normalize returns a spec with no nil map or list, which the CRD would refuse
+// as null. It shares the elements with its argument.
+func Normalize(spec nfd.NodeFeatureSpec) nfd.NodeFeatureSpec {
+	out := *nfd.NewNodeFeatureSpec()
+	if spec.Labels != nil {
+		out.Labels = spec.Labels
+	}
+	for name, set := range spec.Features.Flags {
+		if set.Elements == nil {
+			set = nfd.NewFlagFeatures()
+		}
+		out.Features.Flags[name] = set
+	}
+	for name, set := range spec.Features.Attributes {
+		out.Features.Attributes[name] = nfd.NewAttributeFeatures(set.Elements)
+	}
+	for name, set := range spec.Features.Instances {
+		instances := make([]nfd.InstanceFeature, len(set.Elements))
+		for i, instance := range set.Elements {
+			instances[i] = *nfd.NewInstanceFeature(instance.Attributes)
+		}
+		out.Features.Instances[name] = nfd.InstanceFeatureSet{Elements: instances}
+	}
+	return out
+}
+
+// Overlay puts top's labels and whole features in the place of base's.
+func Overlay(base *nfd.NodeFeatureSpec, top nfd.NodeFeatureSpec) {
+	maps.Copy(base.Labels, top.Labels)
+	maps.Copy(base.Features.Flags, top.Features.Flags)
+	maps.Copy(base.Features.Attributes, top.Features.Attributes)
+	maps.Copy(base.Features.Instances, top.Features.Instances)
+}
