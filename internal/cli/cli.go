@@ -26,6 +26,7 @@ type app struct {
 
 	configFile string
 	config     config.Config
+	noted      map[string]bool
 }
 
 // Main runs a command line, whose first word is the program, and returns the
@@ -34,7 +35,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, config: config.Default()}
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, config: config.Default(), noted: map[string]bool{}}
 	root := a.rootCommand()
 	root.SetArgs(args[1:])
 	switch err := root.ExecuteContext(ctx); {
@@ -54,11 +55,22 @@ func (a *app) rootCommand() *cobra.Command {
 		Short:         "Probe a machine and describe it as a NodeFeature and as ResourceSlices",
 		SilenceUsage:  true,
 		SilenceErrors: true,
+		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
+			if a.configFile != "" {
+				a.config, err = config.Load(a.configFile)
+			}
+			return err
+		},
 	}
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.PersistentFlags().StringVar(&a.configFile, "config", "", "configuration `file`")
+	root.AddCommand(
+		a.translateCommand(),
+		a.publishCommand(),
+		a.unpublishCommand(),
+	)
 	return root
 }
 
@@ -66,4 +78,14 @@ func (a *app) rootCommand() *cobra.Command {
 // or a file, so they cannot add lines or terminal escapes.
 func (a *app) notef(format string, args ...any) {
 	fmt.Fprintln(a.stderr, "nodeslice:", text.Printable(fmt.Sprintf(format, args...)))
+}
+
+// notes writes the notes that this run has not written before.
+func (a *app) notes(notes []string) {
+	for _, note := range notes {
+		if !a.noted[note] {
+			a.noted[note] = true
+			a.notef("%s", note)
+		}
+	}
 }

@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodeslice/nodeslice/internal/config"
+	"github.com/nodeslice/nodeslice/internal/publish"
+	"github.com/nodeslice/nodeslice/internal/sliceapi"
+	"github.com/nodeslice/nodeslice/internal/translate"
+)
+
+// writeFlags are those of the commands that write to a cluster once.
+type writeFlags struct {
+	options publish.Options
+	dryRun  string
+}
+
+func (w *writeFlags) register(cmd *cobra.Command) {
+	w.dryRun = "none"
+	choiceFlag(cmd, &w.options.Only, "only", "", "handle one kind", publish.NodeFeature, publish.ResourceSlice)
+	choiceFlag(cmd, &w.options.APIVersion, "api-version", "", "the slices' version (default the server's newest)", sliceapi.Versions()...)
+	choiceFlag(cmd, &w.dryRun, "dry-run", "", "let the server check each request and store nothing", "none", "server")
+	cmd.Flags().StringVar(&w.options.FieldManager, "field-manager", publish.DefaultFieldManager, "the publisher's `name` in server-side apply")
+}
+
+func (a *app) publisher(ctx context.Context, w writeFlags, in inputFlags, translator *translate.Translator) (*publish.Publisher, error) {
+	client, err := a.connect(in.clusterFlags)
+	if err != nil {
+		return nil, err
+	}
+	w.options.Namespace, w.options.DryRun = namespace(in.namespace), w.dryRun == "server"
+	publisher, err := publish.New(ctx, client, translator, w.options)
+	if err == nil {
+		a.notes(publisher.Notes)
+	}
+	return publisher, err
+}
+
+func (a *app) printReport(report publish.Report, w writeFlags) {
+	a.notes(report.Notes)
+	suffix := ""
+	if w.dryRun == "server" {
+		suffix = " (server dry run)"
+	}
+	for _, change := range report.Changes {
+		fmt.Fprintf(a.stdout, "%s/%s %s%s\n", change.Kind, change.Name, change.Action, suffix)
+	}
+}
+
+func (a *app) publishCommand() *cobra.Command {
+	var (
+		in      inputFlags
+		mapping mappingFlags
+		write   writeFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "publish",
+		Short: "Write a machine to the cluster, as a NodeFeature and as ResourceSlices",
+		Long: `Write this machine, a capture or NodeFeatures from files to the cluster, once.
+
+Only what differs is written. With -f, features outside the domain hw can become
+devices, but are not written again as a NodeFeature.`,
+		Example: `  nodeslice publish --node-name worker-1 --dry-run=server
+  kubectl get nodefeatures -A -o yaml | nodeslice publish -f - --offer all`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.publish(cmd.Context(), in, mapping, write) },
+	}
+	in.registerLocal(cmd)
+	mapping.register(cmd)
+	write.register(cmd)
+	cmd.Flags().BoolVar(&write.options.Force, "force-conflicts", false, "take over fields that another manager has set")
+	return cmd
+}
+
+func (a *app) publish(ctx context.Context, in inputFlags, mapping mappingFlags, write writeFlags) error {
+	translator, err := a.translator(mapping, config.DefaultOffer())
+	if err != nil {
+		return err
+	}
+	inv, err := a.load(ctx, in)
+	if err != nil {
+		return err
+	}
+	if len(inv.FeatureNodes()) == 0 {
+		return errors.New("publish takes NodeFeatures; pass slices through translate --to nodefeature first")
+	}
+	publisher, err := a.publisher(ctx, write, in, translator)
+	if err != nil {
+		return err
+	}
+	for _, node := range inv.FeatureNodes() {
+		spec := inv.Spec(node)
+		devices := translator.Devices(spec.Features)
+		if len(devices) == 0 && publisher.SliceVersion != "" {
+			a.notef("node %s has none of the offered features, so its pool is empty; see --offer", node)
+		}
+		report, err := publisher.PublishDevices(ctx, node, spec, devices)
+		a.printReport(report, write)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *app) unpublishCommand() *cobra.Command {
+	var (
+		in       inputFlags
+		mapping  mappingFlags
+		write    writeFlags
+		allNodes bool
+	)
+	cmd := &cobra.Command{
+		Use:   "unpublish",
+		Short: "Remove from the cluster what publish or run wrote",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if allNodes && in.node != "" {
+				return errors.New("give --all-nodes or --node-name, not both")
+			} else if !allNodes {
+				if in.node, err = nodeName(in.node); err != nil {
+					return err
+				}
+			}
+			return a.unpublish(cmd.Context(), in, mapping, write)
+		},
+	}
+	in.clusterFlags.register(cmd)
+	nodeNameFlag(cmd, &in.node)
+	namespaceFlag(cmd, &in.namespace)
+	driverFlag(cmd, &mapping.driver)
+	write.register(cmd)
+	cmd.Flags().BoolVar(&allNodes, "all-nodes", false, "remove the objects of every node")
+	return cmd
+}
+
+func (a *app) unpublish(ctx context.Context, in inputFlags, mapping mappingFlags, write writeFlags) error {
+	translator, err := a.translator(mapping, nil)
+	if err != nil {
+		return err
+	}
+	publisher, err := a.publisher(ctx, write, in, translator)
+	if err != nil {
+		return err
+	}
+	report, err := publisher.Unpublish(ctx, in.node)
+	a.printReport(report, write)
+	if err == nil && len(report.Changes) == 0 {
+		a.notef("nothing to remove")
+	}
+	return err
+}
