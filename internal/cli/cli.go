@@ -67,6 +67,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.stderr)
 	root.PersistentFlags().StringVar(&a.configFile, "config", "", "configuration `file`")
 	root.AddCommand(
+		a.probeCommand(),
 		a.translateCommand(),
 		a.publishCommand(),
 		a.unpublishCommand(),

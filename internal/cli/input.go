@@ -71,7 +71,7 @@ func (a *app) load(ctx context.Context, in inputFlags) (*inventory.Inventory, er
 	case in.cluster:
 		err = a.loadCluster(ctx, inv, in)
 	default:
-		err = errors.New("give -f or --cluster")
+		err = a.loadMachine(ctx, inv, in)
 	}
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/nodeslice/nodeslice/internal/cli"
+	"github.com/nodeslice/nodeslice/internal/machinetest"
 )
 
 var update = flag.Bool("update", false, "rewrite the files that the scripts compare with")
@@ -26,7 +27,8 @@ func TestScripts(t *testing.T) {
 		Dir:           "testdata/script",
 		UpdateScripts: *update,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": status,
+			"machine": machinetest.Command,
+			"status":  status,
 		},
 	})
 }

@@ -9,6 +9,7 @@ const Domain = "hw"
 const (
 	CPU         = "hw.cpu"
 	ISA         = "hw.isa"
+	Cache       = "hw.cache"
 	Memory      = "hw.memory"
 	NUMA        = "hw.numa"
 	PCI         = "hw.pci"
@@ -35,6 +36,10 @@ const (
 	HealthDegraded = "degraded"
 	HealthFailed   = "failed"
 )
+
+// ReasonLinkNarrow is the "health_reason" of a device whose PCIe link uses fewer
+// lanes than both of its ends have.
+const ReasonLinkNarrow = "link-narrow"
 
 // Own reports whether a feature is in nodeslice's domain.
 func Own(feature string) bool {

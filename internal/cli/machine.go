@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/inventory"
+	"github.com/nodeslice/nodeslice/internal/probe"
+	"github.com/nodeslice/nodeslice/internal/sysfs"
+)
+
+// probeTimeout ends the wait for a driver that is stuck. Waking a GPU can take seconds.
+const probeTimeout = 20 * time.Second
+
+// probeSpec probes a directory, an archive or, for "", the live machine.
+func (a *app) probeSpec(ctx context.Context, root string) (nfd.NodeFeatureSpec, error) {
+	machine, err := sysfs.Open(root)
+	if err != nil {
+		return nfd.NodeFeatureSpec{}, err
+	}
+	return a.probeMachine(ctx, machine)
+}
+
+// probeMachine names the sources that failed, and itself fails only if all did.
+func (a *app) probeMachine(ctx context.Context, machine *sysfs.Root) (nfd.NodeFeatureSpec, error) {
+	sources, err := probe.Sources(a.config.Probe)
+	if err != nil {
+		return nfd.NodeFeatureSpec{}, err
+	}
+	limited, cancel := context.WithTimeoutCause(ctx, probeTimeout, fmt.Errorf("gave up after %v", probeTimeout))
+	defer cancel()
+	results := probe.Run(limited, machine, sources)
+	if ctx.Err() != nil {
+		return nfd.NodeFeatureSpec{}, errors.New("interrupted")
+	}
+	if !slices.ContainsFunc(results, func(r probe.Result) bool { return r.Err == nil }) {
+		return nfd.NodeFeatureSpec{}, fmt.Errorf("source %s: %w", results[0].Source, results[0].Err)
+	}
+	for _, result := range results {
+		if result.Err != nil {
+			a.notef("source %s failed, so its features are missing: %v", result.Source, result.Err)
+		}
+	}
+	a.notes(probe.Notes(results))
+	return probe.Assemble(results), nil
+}
+
+// loadMachine adds the NodeFeature of the machine at --root.
+func (a *app) loadMachine(ctx context.Context, inv *inventory.Inventory, in inputFlags) error {
+	node, err := nodeName(in.node)
+	if err != nil {
+		return err
+	}
+	spec, err := a.probeSpec(ctx, in.root)
+	if err != nil {
+		return err
+	}
+	return inv.AddFeature(node, inventory.NodeFeature(node, namespace(in.namespace), spec))
+}

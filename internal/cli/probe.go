@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodeslice/nodeslice/internal/config"
+	"github.com/nodeslice/nodeslice/internal/inventory"
+	"github.com/nodeslice/nodeslice/internal/manifest"
+	"github.com/nodeslice/nodeslice/internal/probe"
+)
+
+// probeFlags override the probe section of the configuration.
+type probeFlags config.Probe
+
+func (p *probeFlags) register(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&p.All, "all", false, "list every PCI function, also bridges, chipset functions and VFs")
+	cmd.Flags().BoolVar(&p.Identifiers, "identifiers", false, "include serial numbers and MAC addresses")
+	cmd.Flags().StringSliceVar(&p.Sources, "sources", nil, "run only these `sources`: "+strings.Join(probe.Names(), ", "))
+	// This fails only for a flag that is missing or has a completion already.
+	_ = cmd.RegisterFlagCompletionFunc("sources", cobra.FixedCompletions(probe.Names(), cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (p *probeFlags) apply(cmd *cobra.Command, c *config.Probe) {
+	if cmd.Flags().Changed("all") {
+		c.All = p.All
+	}
+	if cmd.Flags().Changed("identifiers") {
+		c.Identifiers = p.Identifiers
+	}
+	if cmd.Flags().Changed("sources") {
+		c.Sources = p.Sources
+	}
+}
+
+func rootFlag(cmd *cobra.Command, value *string) {
+	cmd.Flags().StringVar(value, "root", "", "probe a captured machine, in a `directory` or an archive")
+}
+
+func (a *app) probeCommand() *cobra.Command {
+	var flags probeFlags
+	var root, node, ns string
+	output := "yaml"
+	cmd := &cobra.Command{
+		Use:   "probe",
+		Short: "Show this machine, or a captured one",
+		Long: `Show this machine's processors, memory, accelerators, network ports and disks.
+It reads /sys and /proc, and needs neither root nor a cluster. The yaml and json
+output is a NodeFeature.`,
+		Example: `  nodeslice probe
+  nodeslice probe -o tree
+  nodeslice probe --root server.tar.gz --all -o yaml`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			flags.apply(cmd, &a.config.Probe)
+			name, err := nodeName(node)
+			if err != nil {
+				return err
+			}
+			spec, err := a.probeSpec(cmd.Context(), root)
+			if err != nil {
+				return err
+			}
+			return manifest.Write(a.stdout, output, inventory.NodeFeature(name, namespace(ns), spec))
+		},
+	}
+	rootFlag(cmd, &root)
+	flags.register(cmd)
+	choiceFlag(cmd, &output, "output", "o", "`format`", "yaml", "json")
+	nodeNameFlag(cmd, &node)
+	namespaceFlag(cmd, &ns)
+	return cmd
+}

@@ -1,0 +1,182 @@
+package sysfs
+
+import (
+	"archive/tar"
+	"bufio"
+	"compress/bzip2"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+)
+
+// An archive is held in memory, so it has limits. A full capture of a two-socket
+// server has about 35,000 entries in 32 MiB.
+const (
+	maxArchiveSize    = 256 << 20
+	maxArchiveEntries = 250_000
+	maxNameLength     = 4096
+)
+
+const tarBlock = 512
+
+var (
+	errArchiveSize    = fmt.Errorf("the archive unpacks to more than the limit of %d MiB", maxArchiveSize>>20)
+	errArchiveEntries = fmt.Errorf("the archive has more than the limit of %d entries", maxArchiveEntries)
+	errTruncated      = errors.New("the archive is truncated")
+	errNotArchive     = errors.New("not a directory or a tar archive (.tar.gz, .tar.bz2 or .tar)")
+)
+
+// openArchive reads a tar archive into memory. Nothing is ever unpacked to disk.
+func openArchive(name string) (tree, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer file.Close()
+	top, err := readArchive(file)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, errTruncated
+	} else if err != nil {
+		return nil, err
+	}
+	return machineIn(top)
+}
+
+func readArchive(file io.Reader) (*node, error) {
+	stream, err := decompress(bufio.NewReader(file))
+	if err != nil {
+		return nil, err
+	}
+	u := unpacker{stream: &io.LimitedReader{R: stream, N: maxArchiveSize}, top: &node{mode: fs.ModeDir}}
+	err = u.unpack()
+	if u.stream.N == 0 {
+		return nil, errArchiveSize
+	}
+	return u.top, err
+}
+
+// decompress goes by content, so that the file's name does not matter.
+func decompress(file *bufio.Reader) (io.Reader, error) {
+	const magicAt = 257
+	head, _ := file.Peek(tarBlock)
+	switch start := string(head); {
+	case strings.HasPrefix(start, "\x1f\x8b"):
+		return gzip.NewReader(file)
+	case strings.HasPrefix(start, "BZh"):
+		return bzip2.NewReader(file), nil
+	case len(start) > magicAt && strings.HasPrefix(start[magicAt:], "ustar"):
+		return file, nil
+	}
+	return nil, errNotArchive
+}
+
+// machineIn finds the machine at the top of an archive or, as hwloc packs it, in
+// a directory there.
+func machineIn(top *node) (*node, error) {
+	if isMachine(top) {
+		return top, nil
+	}
+	found := top
+	for _, dir := range top.children {
+		if !isMachine(dir) {
+			continue
+		}
+		if found != top {
+			return nil, errors.New("the archive holds more than one machine")
+		}
+		found = dir
+	}
+	found.parent = nil
+	return found, nil
+}
+
+type unpacker struct {
+	stream  *io.LimitedReader
+	top     *node
+	entries int
+	size    int64 // of all files, which is more than the stream's if they are sparse
+}
+
+func (u *unpacker) unpack() error {
+	archive := tar.NewReader(u.stream)
+	for {
+		before := u.stream.N
+		header, err := archive.Next()
+		switch {
+		case errors.Is(err, io.EOF) && before-u.stream.N < 2*tarBlock:
+			return errTruncated // two empty blocks end an archive
+		case errors.Is(err, io.EOF):
+			_, err = io.Copy(io.Discard, u.stream) // the checksum comes last
+			return err
+		case errors.Is(err, tar.ErrHeader) && u.entries == 0:
+			return errNotArchive
+		case err != nil:
+			return err
+		}
+		if err := u.add(header, archive); err != nil {
+			return err
+		}
+	}
+}
+
+func (u *unpacker) add(header *tar.Header, content io.Reader) error {
+	if header.Size > maxArchiveSize-u.size {
+		return errArchiveSize
+	}
+	u.size += max(header.Size, 0)
+	if max(len(header.Name), len(header.Linkname)) > maxNameLength {
+		return fmt.Errorf("the archive has a name longer than the limit of %d bytes", maxNameLength)
+	}
+	name := strings.TrimLeft(path.Clean(header.Name), "/")
+	if name == ".." || strings.HasPrefix(name, "../") {
+		return fmt.Errorf("the entry %q lies outside the archive", header.Name)
+	}
+	entry, err := u.create(name)
+	if err != nil || entry == u.top {
+		return err
+	}
+	switch header.Typeflag {
+	case tar.TypeDir:
+	case tar.TypeSymlink:
+		entry.mode, entry.data = fs.ModeSymlink, header.Linkname
+	case tar.TypeLink:
+		if original, _ := u.top.find(header.Linkname, false, 0); original != nil {
+			entry.mode, entry.data = original.mode, original.data
+		}
+	case tar.TypeReg, tar.TypeGNUSparse:
+		if header.Size > maxFileSize {
+			entry.mode = fs.ModeIrregular
+			break
+		}
+		data := make([]byte, header.Size)
+		_, err = io.ReadFull(content, data)
+		entry.mode, entry.data = 0, string(data)
+	default:
+		entry.mode = fs.ModeIrregular
+	}
+	return err
+}
+
+// create makes an entry and the directories above it. Some captures store files
+// under the name of a link to their directory, so it follows links as tar does.
+func (u *unpacker) create(name string) (*node, error) {
+	before := u.entries
+	entry := u.top.walk(name, false, func(dir *node, name string) *node {
+		if dir.children[name] == nil {
+			u.entries++
+		}
+		return dir.child(name)
+	})
+	if u.entries = max(u.entries, before+1); u.entries > maxArchiveEntries {
+		return nil, errArchiveEntries
+	}
+	if entry == nil {
+		return nil, fmt.Errorf("the entry %q lies outside the archive or below a file", name)
+	}
+	return entry, nil
+}

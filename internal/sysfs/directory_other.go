@@ -1,0 +1,5 @@
+//go:build !linux
+
+package sysfs
+
+func accelerate(d directory) tree { return d }

@@ -1,0 +1,99 @@
+package sysfs
+
+import (
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// maxLinks is how many links one lookup follows, as in Linux.
+const maxLinks = 40
+
+// node is a file, link or directory of a tree in memory.
+type node struct {
+	mode     fs.FileMode // only the type bits
+	data     string      // a file's content or a link's target
+	parent   *node
+	children map[string]*node
+}
+
+// child returns an entry of n, which it makes as an empty directory if need be.
+func (n *node) child(name string) *node {
+	if n.children[name] == nil {
+		if n.children == nil {
+			n.children = map[string]*node{}
+		}
+		n.children[name] = &node{mode: fs.ModeDir, parent: n}
+	}
+	return n.children[name]
+}
+
+// walk looks a name up, calling step for each element that names an entry. It
+// returns nil for a name that is missing, loops or leads out of the tree.
+func (n *node) walk(name string, followLast bool, step func(dir *node, name string) *node) *node {
+	links := 0
+	for n != nil && name != "" {
+		var element string
+		element, name, _ = strings.Cut(name, "/")
+		switch {
+		case !n.mode.IsDir():
+			return nil
+		case element == "" || element == ".":
+		case element == "..":
+			n = n.parent
+		default:
+			next := step(n, element)
+			if next == nil || next.mode != fs.ModeSymlink || name == "" && !followLast {
+				n = next
+				continue
+			}
+			if links++; links > maxLinks || strings.HasPrefix(next.data, "/") {
+				return nil
+			}
+			name = next.data + "/" + name
+		}
+	}
+	return n
+}
+
+func (n *node) find(name string, followLast bool, want fs.FileMode) (*node, error) {
+	found := n.walk(name, followLast, func(dir *node, name string) *node { return dir.children[name] })
+	if found == nil {
+		return nil, fs.ErrNotExist
+	}
+	if found.mode != want {
+		return found, syscall.EINVAL
+	}
+	return found, nil
+}
+
+func (n *node) readFile(name string) (string, error) {
+	file, err := n.find(name, true, 0)
+	if err != nil {
+		return "", err
+	}
+	return file.data, nil
+}
+
+func (n *node) readDir(name string) ([]string, error) {
+	dir, err := n.find(name, true, fs.ModeDir)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Collect(maps.Keys(dir.children)), nil
+}
+
+func (n *node) readLink(name string) (string, error) {
+	link, err := n.find(name, false, fs.ModeSymlink)
+	if err != nil {
+		return "", err
+	}
+	return link.data, nil
+}
+
+func (n *node) has(name string) bool {
+	found, _ := n.find(name, false, 0)
+	return found != nil
+}

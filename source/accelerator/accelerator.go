@@ -1,0 +1,123 @@
+// Package accelerator is the source of hw.accelerator. It reads sysfs and procfs
+// only, with one file for each vendor, and reports nothing that they do not say.
+package accelerator
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/text"
+	"github.com/nodeslice/nodeslice/source"
+)
+
+// Source lists physical accelerators.
+type Source struct {
+	// Identifiers adds serial numbers.
+	Identifiers bool
+}
+
+// card is an accelerator while it is being described.
+type card struct {
+	source.Elements
+	pci   *source.PCIDevice // nil if it is on another bus
+	dir   string
+	nodes []string
+}
+
+// Name implements source.Source.
+func (Source) Name() string { return "accelerator" }
+
+// Discover implements source.Source.
+func (s Source) Discover(ctx context.Context, host *source.Host) (nfd.Features, error) {
+	bus, err := host.PCI()
+	if err != nil {
+		return nfd.Features{}, err
+	}
+	registered, others := readClasses(host, bus)
+	var cards []*card
+	for _, d := range bus.Devices {
+		if c := newCard(host, d, registered[d]); c != nil {
+			cards = append(cards, c)
+		}
+	}
+
+	describeNVIDIA(host, cards)
+	describeAMD(host, cards, s.Identifiers)
+	describeIntel(host, cards)
+	describeHabana(host, cards)
+	describeNeuron(host, cards)
+	describeTPU(host, cards)
+	describeFPGA(host, cards)
+	describeQAT(host, cards)
+	describeIDXD(host, cards)
+	describeRDMA(host, bus, cards)
+
+	var instances []source.Elements
+	for _, c := range slices.Concat(cards, others) {
+		c.Set("device_nodes", strings.Join(c.nodes, ","))
+		instances = append(instances, c.Elements)
+	}
+	return source.InstanceFeature(schema.Accelerator, instances), ctx.Err()
+}
+
+// newCard describes what all PCI accelerators have. It returns nil for any
+// other function.
+func newCard(host *source.Host, d *source.PCIDevice, registered registration) *card {
+	kind := Kind(d)
+	if kind == "" || kind == "coprocessor" && registered.kind != "" || registered.kind == "fpga" && kind == "npu" {
+		kind = registered.kind
+	}
+	if kind == "" || d.Virtual {
+		return nil
+	}
+	c := &card{Elements: source.PCIElements(d), pci: d, dir: d.Dir}
+	c.Set("kind", kind)
+	c.Text("model", modelName(d.DeviceName))
+	c.addNodes(host, "drm", "card", "/dev/dri")
+	c.addNodes(host, "drm", "renderD", "/dev/dri")
+	c.nodes = slices.Concat(c.nodes, registered.nodes, d.Details().VFIONodes())
+	if c.Elements["driver"] != "" {
+		// Only the card's own driver is asked, as a machine may have several vendors'.
+		if module := host.LinkName(d.Dir + "/driver/module"); module != "" {
+			c.Text("driver_version", host.String("sys/module/"+module+"/version"))
+		}
+	}
+	return c
+}
+
+// modelName takes the product out of a name in pci.ids, which is often the chip
+// followed by the product in brackets: "GA100 [A100 SXM4 80GB]".
+func modelName(name string) string {
+	if _, product, ok := strings.Cut(name, "["); ok && strings.HasSuffix(product, "]") && !strings.Contains(product, "[") {
+		return strings.TrimSuffix(product, "]")
+	}
+	return name
+}
+
+// addNodes adds <devDir>/<prefix>N for each <prefix>N in a directory of the card.
+func (c *card) addNodes(host *source.Host, dir, prefix, devDir string) {
+	for _, n := range host.Numbered(c.dir+"/"+dir, prefix) {
+		c.addNode(fmt.Sprintf("%s/%s%d", devDir, prefix, n))
+	}
+}
+
+func (c *card) addNode(node string) {
+	if !slices.Contains(c.nodes, node) {
+		c.nodes = append(c.nodes, node)
+	}
+}
+
+// fail marks the card as failed. The reason becomes a taint's value.
+func (c *card) fail(reason string) {
+	c.Health(schema.HealthFailed, text.LabelValue(reason))
+}
+
+// ofVendor returns the cards with a PCI vendor id.
+func ofVendor(cards []*card, vendor string) []*card {
+	return slices.DeleteFunc(slices.Clone(cards), func(c *card) bool { return c.pci.Vendor != vendor })
+}

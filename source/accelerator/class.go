@@ -1,0 +1,69 @@
+package accelerator
+
+import (
+	"path"
+	"strings"
+
+	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/sysfs"
+	"github.com/nodeslice/nodeslice/source"
+)
+
+// registration is what a driver has told the kernel about a device.
+type registration struct {
+	kind  string
+	nodes []string
+}
+
+// readClasses finds the devices that a driver registered as accelerators,
+// whatever their ids. It returns those on PCI by function, and the rest as cards.
+func readClasses(host *source.Host, bus *source.PCIBus) (map[*source.PCIDevice]registration, []*card) {
+	onPCI := map[*source.PCIDevice]registration{}
+	var others []*card
+	for _, class := range []struct{ name, prefix, kind string }{
+		{"accel", "accel", "npu"},
+		{"fpga_manager", "fpga", "fpga"},
+	} {
+		for _, name := range host.List("sys/class/" + class.name) {
+			if _, ok := sysfs.Number(name, class.prefix); !ok {
+				continue
+			}
+			var nodes []string
+			if class.name == "accel" {
+				nodes = []string{"/dev/accel/" + name}
+			}
+			dir := host.Follow("sys/class/" + class.name + "/" + name)
+			d, below := bus.Owner(dir)
+			if d == nil {
+				// Habana's older driver registers a virtual device, which names its function.
+				d, below = bus.Owner(host.String(dir + "/device/pci_addr"))
+			}
+			if d != nil && !strings.HasPrefix(below, "usb") && !strings.Contains(below, "spi_master/") {
+				onPCI[d] = registration{class.kind, append(onPCI[d].nodes, nodes...)}
+			} else if !strings.HasPrefix(dir, "sys/devices/virtual/") {
+				others = append(others, otherCard(host, dir, class.kind, nodes))
+			}
+		}
+	}
+	return onPCI, others
+}
+
+// otherCard describes the parent of a class device such as
+// sys/devices/platform/fdab0000.npu/accel/accel0. The parent's name comes from
+// the firmware, so unlike accel0 it survives a reboot.
+func otherCard(host *source.Host, classDir, kind string, nodes []string) *card {
+	c := &card{Elements: source.Elements{"kind": kind, "health": schema.HealthOK}, dir: classDir + "/device", nodes: nodes}
+	c.Text("name", path.Base(classDir))
+	if strings.HasPrefix(classDir, "sys/devices/") {
+		c.dir = path.Dir(path.Dir(classDir))
+		c.Text("name", path.Base(c.dir))
+	}
+	c.Text("driver", host.LinkName(c.dir+"/driver"))
+	c.Int("numa_node", host.Int(c.dir+"/numa_node"))
+	compatible, _, _ := strings.Cut(host.String(c.dir+"/of_node/compatible"), "\x00")
+	c.Text("model", compatible)
+	if kind == "fpga" {
+		c.Text("model", host.String(classDir+"/name"))
+	}
+	return c
+}

@@ -1,0 +1,86 @@
+package accelerator
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/nodeslice/nodeslice/internal/sysfs"
+	"github.com/nodeslice/nodeslice/source"
+)
+
+const nvidiaDir = "proc/driver/nvidia"
+
+// describeNVIDIA reads what the driver puts in procfs (kernel-open/nvidia/nv-procfs.c).
+// The size of a GPU's memory is not there: only NVML knows it.
+func describeNVIDIA(host *source.Host, cards []*card) {
+	managed := map[string]bool{}
+	for _, address := range host.List(nvidiaDir + "/gpus") {
+		managed[address] = true
+	}
+	version := ""
+	if len(managed) > 0 {
+		version = nvidiaVersion(host)
+	}
+	for _, c := range cards {
+		if managed[c.pci.Address] {
+			c.Text("driver_version", version)
+			describeNVIDIAGPU(host, c)
+		}
+		if c.pci.Vendor == vendorNVIDIA && offersVGPUs(host, c) {
+			c.Bool("vgpu", true)
+		}
+	}
+}
+
+// nvidiaVersion finds the number in "NVRM version: NVIDIA UNIX x86_64 Kernel Module  550.54.15  Tue Mar 5...".
+func nvidiaVersion(host *source.Host) string {
+	line, _, _ := strings.Cut(host.String(nvidiaDir+"/version"), "\n")
+	for word := range strings.FieldsSeq(line) {
+		if strings.Contains(word, ".") && strings.Trim(word, "0123456789.") == "" {
+			return word
+		}
+	}
+	return host.String("sys/module/nvidia/version")
+}
+
+func describeNVIDIAGPU(host *source.Host, c *card) {
+	dir := nvidiaDir + "/gpus/" + c.pci.Address
+	content, err := host.ReadFile(dir + "/information")
+	if errors.Is(err, fs.ErrPermission) {
+		host.Notef("no permission to read %s/gpus, so NVIDIA GPUs lack their UUID and device nodes", nvidiaDir)
+	}
+	info := sysfs.Fields(content, ":")
+	for element, key := range map[string]string{"model": "Model", "uuid": "GPU UUID", "firmware_version": "Video BIOS"} {
+		// Until the GPU is first opened, the driver prints question marks.
+		if !strings.Contains(info[key], "??") {
+			c.Text(element, info[key])
+		}
+	}
+	if info["GPU Excluded"] == "Yes" {
+		c.fail("excluded")
+	}
+	c.Int("memory_numa_node", sysfs.ParseInt(sysfs.Fields(host.String(dir+"/numa_status"), ":")["Node"]))
+
+	minor := sysfs.ParseInt(info["Device Minor"])
+	if minor < 0 {
+		return
+	}
+	c.nodes = append([]string{fmt.Sprintf("/dev/nvidia%d", minor), "/dev/nvidiactl"}, c.nodes...)
+	if host.Has("sys/module/nvidia_uvm") {
+		c.addNode("/dev/nvidia-uvm")
+		c.addNode("/dev/nvidia-uvm-tools")
+	}
+	if mig := fmt.Sprintf("%s/capabilities/gpu%d/mig", nvidiaDir, minor); host.Has(mig) {
+		c.Int("mig_instances", int64(len(host.Numbered(mig, "gi"))))
+	}
+}
+
+// offersVGPUs looks for the vGPU manager's types: on the card, or since Ampere
+// on its VFs, as mediated devices or through NVIDIA's own VFIO driver.
+func offersVGPUs(host *source.Host, c *card) bool {
+	return host.Has(c.dir+"/mdev_supported_types") ||
+		host.Has(c.dir+"/virtfn0/mdev_supported_types") ||
+		host.Has(c.dir+"/virtfn0/nvidia/creatable_vgpu_types")
+}
