@@ -1,8 +1,88 @@
 package config
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nodeslice/nodeslice/internal/schema"
+)
+
 // Agent tunes `nodeslice run`.
-type Agent struct{}
+type Agent struct {
+	// ProbeTimeout is how long a source may take before it counts as hung.
+	ProbeTimeout metav1.Duration `json:"probeTimeout"`
+	// KeepLastGood is how long a failed or hung source keeps its features.
+	KeepLastGood metav1.Duration `json:"keepLastGood"`
+	Health       Health          `json:"health"`
+	Yield        Yield           `json:"yield"`
+}
 
-func defaultAgent() Agent { return Agent{} }
+// Health says when a device fails and recovers.
+type Health struct {
+	// Debounce is how long a condition must hold, or be over, before it counts.
+	Debounce metav1.Duration `json:"debounce"`
+	// RecoverAfter is how long a device must count no new error to recover.
+	// With zero, only an operator or a reboot ends the failure.
+	RecoverAfter metav1.Duration `json:"recoverAfter"`
+	// KeepVanished is how long a vanished device stays when no claim holds it.
+	KeepVanished metav1.Duration `json:"keepVanished"`
+	// NoExecute lists the reasons whose taint also evicts pods, or "all".
+	NoExecute []string `json:"noExecute"`
+}
 
-func (Agent) validate() error { return nil }
+// Yield says which devices are left to other drivers.
+type Yield struct {
+	// KernelDrivers names kernel drivers whose devices are never offered.
+	KernelDrivers []string `json:"kernelDrivers"`
+	// Remember is how long a device stays yielded after the cause has gone.
+	Remember metav1.Duration `json:"remember"`
+}
+
+func defaultAgent() Agent {
+	return Agent{
+		ProbeTimeout: metav1.Duration{Duration: 10 * time.Second},
+		KeepLastGood: metav1.Duration{Duration: 5 * time.Minute},
+		Health: Health{
+			Debounce:     metav1.Duration{Duration: 5 * time.Second},
+			RecoverAfter: metav1.Duration{Duration: 15 * time.Minute},
+			KeepVanished: metav1.Duration{Duration: 10 * time.Minute},
+		},
+		Yield: Yield{Remember: metav1.Duration{Duration: 10 * time.Minute}},
+	}
+}
+
+// Evicts reports whether a failure for this reason gets a NoExecute taint.
+func (h Health) Evicts(reason string) bool {
+	return slices.Contains(h.NoExecute, reason) || slices.Contains(h.NoExecute, "all")
+}
+
+func (a Agent) validate() error {
+	if a.ProbeTimeout.Duration <= 0 {
+		return fmt.Errorf("agent.probeTimeout: want more than zero, not %v", a.ProbeTimeout.Duration)
+	}
+	for _, d := range []struct {
+		key   string
+		value metav1.Duration
+	}{
+		{"keepLastGood", a.KeepLastGood},
+		{"health.debounce", a.Health.Debounce},
+		{"health.recoverAfter", a.Health.RecoverAfter},
+		{"health.keepVanished", a.Health.KeepVanished},
+		{"yield.remember", a.Yield.Remember},
+	} {
+		if d.value.Duration < 0 {
+			return fmt.Errorf("agent.%s: %v is negative", d.key, d.value.Duration)
+		}
+	}
+	reasons := append(schema.FailureReasons(), "all")
+	for _, reason := range a.Health.NoExecute {
+		if !slices.Contains(reasons, reason) {
+			return fmt.Errorf("agent.health.noExecute: unknown reason %q (want %s)", reason, strings.Join(reasons, ", "))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+package health
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/pcibus"
+	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/sysfs"
+)
+
+const devicesDir = "sys/bus/pci/devices"
+
+// Signals is what sysfs says of health beyond the features. The zero value means
+// that nothing could be read.
+type Signals struct {
+	// Bus has the address of every PCI function.
+	Bus     map[string]bool
+	Devices map[string]Signal
+}
+
+// Signal is what one PCI function shows.
+type Signal struct {
+	// Unresponsive is set if the kernel still lists it, but it does not answer.
+	Unresponsive bool
+	// Counters has those that could be read.
+	Counters map[string]Counter
+}
+
+// Counter is a cumulative count of errors, and the reason to give if it rises.
+type Counter struct {
+	Reason string
+	Count  uint64
+}
+
+// ReadSignals reads the signals of the devices among the features.
+func ReadSignals(root *sysfs.Root, features nfd.Features) Signals {
+	signals := Signals{Bus: map[string]bool{}, Devices: map[string]Signal{}}
+	for _, address := range root.List(devicesDir) {
+		signals.Bus[address] = true
+	}
+	for address, found := range instances(features) {
+		if !signals.Bus[address] {
+			continue
+		}
+		dir := root.Follow(devicesDir + "/" + address)
+		s := Signal{Counters: map[string]Counter{}}
+		s.readAER(root, dir)
+		// These reads reach the hardware, and would wake a sleeping device.
+		claimable := slices.ContainsFunc(found, func(in Instance) bool { return in.Feature != schema.PCI })
+		if claimable && root.String(dir+"/power/runtime_status") != "suspended" {
+			s.Unresponsive = allOnes(root, dir+"/config")
+			s.readRAS(root, dir)
+		}
+		signals.Devices[address] = s
+	}
+	return signals
+}
+
+// readAER reads the files of Documentation/ABI/testing/sysfs-bus-pci-devices-aer.
+// Correctable errors are routine, and left alone.
+func (s Signal) readAER(root *sysfs.Root, dir string) {
+	s.add("aer_dev_fatal", schema.ReasonAERFatal, root.String(dir+"/aer_dev_fatal"), "TOTAL_ERR_FATAL ")
+	s.add("aer_dev_nonfatal", schema.ReasonAERNonFatal, root.String(dir+"/aer_dev_nonfatal"), "TOTAL_ERR_NONFATAL ")
+	// The end of a link that notices an error counts it, and after a fatal one the
+	// kernel resets all that is below the port.
+	if port := path.Dir(dir); pcibus.IsAddress(path.Base(port)) {
+		s.add("../aer_dev_fatal", schema.ReasonAERFatal, root.String(port+"/aer_dev_fatal"), "TOTAL_ERR_FATAL ")
+	}
+}
+
+// readRAS reads amdgpu's uncorrectable errors, which it counts for each block.
+func (s Signal) readRAS(root *sysfs.Root, dir string) {
+	for _, name := range root.List(dir + "/ras") {
+		if strings.HasSuffix(name, "_err_count") {
+			s.add("ras/"+name, schema.ReasonRAS, root.String(dir+"/ras/"+name), "ue:")
+		}
+	}
+}
+
+// add takes a counter from the line of content that starts with prefix, if any.
+func (s Signal) add(name, reason, content, prefix string) {
+	for line := range strings.Lines(content) {
+		if number, ok := strings.CutPrefix(line, prefix); ok {
+			if count := sysfs.ParseInt(strings.TrimSpace(number)); count >= 0 {
+				s.Counters[name] = Counter{reason, uint64(count)}
+			}
+		}
+	}
+}
+
+// allOnes reports whether a function's configuration header reads as nothing but
+// ones, as it does when no device answers. The ids alone do so for any VF.
+func allOnes(root *sysfs.Root, config string) bool {
+	const header = 64 // all that can be read without CAP_SYS_ADMIN
+	content, _ := root.ReadFile(config)
+	return strings.HasPrefix(content, strings.Repeat("\xff", header))
+}

@@ -1,0 +1,108 @@
+// Package yield decides which PCI devices are left to other drivers. Kubernetes
+// does not relate two drivers' devices, so it would hand one card out twice.
+package yield
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	resourcev1 "k8s.io/api/resource/v1"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/schema"
+)
+
+// Yield is one device that is left to another driver. It is stored on disk.
+type Yield struct {
+	// To names the other driver, for a person to read.
+	To string `json:"to"`
+	// LapsedAt is when the cause was first found gone.
+	LapsedAt time.Time `json:"lapsedAt,omitzero"`
+}
+
+// Yields holds the yielded devices by PCI address.
+type Yields map[string]Yield
+
+// Causes maps a PCI address to the driver that has the device now.
+type Causes map[string]string
+
+// OfSlice returns the devices that another DRA driver's slice publishes.
+func OfSlice(slice resourcev1.ResourceSlice) Causes {
+	causes := Causes{}
+	for _, device := range slice.Spec.Devices {
+		attribute := device.Attributes[schema.StandardPCIBusID]
+		addresses := attribute.StringValues
+		if attribute.StringValue != nil {
+			addresses = []string{*attribute.StringValue}
+		}
+		for _, address := range addresses {
+			causes[strings.ToLower(address)] = "DRA driver " + slice.Spec.Driver
+		}
+	}
+	return causes
+}
+
+// OfKernelDrivers returns the devices that are bound to one of the drivers.
+func OfKernelDrivers(features nfd.Features, drivers []string) Causes {
+	// modprobe takes either spelling, so people write either.
+	canonical := func(name string) string { return strings.ReplaceAll(name, "_", "-") }
+	causes := Causes{}
+	for _, feature := range []string{schema.PCI, schema.NIC, schema.Accelerator} {
+		for _, instance := range features.Instances[feature].Elements {
+			address, driver := instance.Attributes["address"], instance.Attributes["driver"]
+			named := slices.ContainsFunc(drivers, func(d string) bool { return canonical(d) == canonical(driver) })
+			if named && address != "" && driver != "" {
+				causes[address] = "kernel driver " + driver
+			}
+		}
+	}
+	return causes
+}
+
+// Update yields every device that has a cause, and takes a device back once it
+// has had none for the time to remember. A kubelet deletes every driver's slices
+// when it starts, while their devices stay in use.
+func (ys Yields) Update(causes Causes, now time.Time, remember time.Duration) (yielded, released []string) {
+	for _, address := range slices.Sorted(maps.Keys(causes)) {
+		if _, ok := ys[address]; !ok {
+			yielded = append(yielded, address)
+		}
+		ys[address] = Yield{To: causes[address]}
+	}
+	for _, address := range slices.Sorted(maps.Keys(ys)) {
+		y := ys[address]
+		if _, ok := causes[address]; ok {
+			continue
+		}
+		if y.LapsedAt.IsZero() {
+			y.LapsedAt = now
+			ys[address] = y
+		}
+		if now.Sub(y.LapsedAt) >= remember {
+			delete(ys, address)
+			released = append(released, address)
+		}
+	}
+	return yielded, released
+}
+
+// Restart makes the time to remember begin anew. After a reboot, the other
+// driver has had no chance to return in the time that has passed.
+func (ys Yields) Restart() {
+	for address, y := range ys {
+		ys[address] = Yield{To: y.To}
+	}
+}
+
+// Deadlines lists the times at which devices are taken back.
+func (ys Yields) Deadlines(remember time.Duration) []time.Time {
+	var times []time.Time
+	for _, y := range ys {
+		if !y.LapsedAt.IsZero() {
+			times = append(times, y.LapsedAt.Add(remember))
+		}
+	}
+	return times
+}
