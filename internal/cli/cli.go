@@ -37,7 +37,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, config: config.Default(), noted: map[string]bool{}}
 	root := a.rootCommand()
-	root.SetArgs(args[1:])
+	root.SetArgs(arguments(args))
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil:
 		return 0
@@ -71,6 +71,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.translateCommand(),
 		a.publishCommand(),
 		a.unpublishCommand(),
+		a.runCommand(),
+		a.healthCommand(),
 	)
 	return root
 }

@@ -40,6 +40,7 @@ func rootFlag(cmd *cobra.Command, value *string) {
 
 func (a *app) probeCommand() *cobra.Command {
 	var flags probeFlags
+	var file featureFileFlags
 	var root, node, ns string
 	output := "yaml"
 	cmd := &cobra.Command{
@@ -55,6 +56,10 @@ output is a NodeFeature.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			flags.apply(cmd, &a.config.Probe)
+			output, err := file.resolve(cmd, output)
+			if err != nil {
+				return err
+			}
 			name, err := nodeName(node)
 			if err != nil {
 				return err
@@ -63,12 +68,16 @@ output is a NodeFeature.`,
 			if err != nil {
 				return err
 			}
+			if output == featureFile || output == labelsOnly {
+				return a.writeFeatureFile(file, output, spec)
+			}
 			return manifest.Write(a.stdout, output, inventory.NodeFeature(name, namespace(ns), spec))
 		},
 	}
 	rootFlag(cmd, &root)
 	flags.register(cmd)
-	choiceFlag(cmd, &output, "output", "o", "`format`", "yaml", "json")
+	choiceFlag(cmd, &output, "output", "o", "`format`", "yaml", "json", featureFile, labelsOnly)
+	file.register(cmd)
 	nodeNameFlag(cmd, &node)
 	namespaceFlag(cmd, &ns)
 	return cmd

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -132,9 +133,8 @@ func (s storedPool) carryOver(slice *resourcev1.ResourceSlice, owner metav1.Owne
 		device := &slice.Spec.Devices[i]
 		device.Taints = slices.Clone(device.Taints)
 		for j, taint := range device.Taints {
-			if device.Taints[j].TimeAdded = s.taintTimes[deviceTaint{device.Name, taint.Key, taint.Effect}]; device.Taints[j].TimeAdded == nil {
-				device.Taints[j].TimeAdded = &now
-			}
+			// The caller may know the time of a taint that a kubelet has wiped.
+			device.Taints[j].TimeAdded = cmp.Or(s.taintTimes[deviceTaint{device.Name, taint.Key, taint.Effect}], taint.TimeAdded, &now)
 		}
 	}
 }

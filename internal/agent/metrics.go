@@ -1,0 +1,97 @@
+package agent
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/nodeslice/nodeslice/internal/publish"
+	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/state"
+)
+
+// metrics are listed in docs/agent.md, and their names are public interface.
+type metrics struct {
+	registry *prometheus.Registry
+
+	reconciles, uevents                                       prometheus.Counter
+	sourceFailures, publishErrors, writes, requests, prepares *prometheus.CounterVec
+	probeSeconds                                              prometheus.Histogram
+	leading, yielded                                          prometheus.Gauge
+	health                                                    *prometheus.GaugeVec
+	healthSeries                                              map[[4]string]bool
+}
+
+func newMetrics(a *Agent) *metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	add := promauto.With(prometheus.WrapRegistererWithPrefix("nodeslice_", registry))
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return add.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return add.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
+	}
+	m := &metrics{
+		registry:       registry,
+		reconciles:     counter("reconciles_total", "Passes of the reconcile loop.").WithLabelValues(),
+		uevents:        counter("uevents_total", "Kernel uevents and SIGHUPs that asked for a probe.").WithLabelValues(),
+		sourceFailures: counter("source_failures_total", "Probes in which a source failed or hung.", "source"),
+		publishErrors:  counter("publish_errors_total", "Failed attempts to publish.", "kind"),
+		writes:         counter("writes_total", "Objects and feature files written.", "kind", "action"),
+		requests:       counter("api_requests_total", "Requests that the API server answered, watches included.", "method", "code"),
+		prepares:       counter("claims_prepared_total", "Claims that the kubelet asked to have prepared.", "result"),
+		leading:        gauge("leading", "1 if this agent writes, 0 if it stands by for another.").WithLabelValues(),
+		yielded:        gauge("yielded_devices", "Devices left to other drivers.").WithLabelValues(),
+		health:         gauge("device_health", "1 for each device, with its published health.", "device", "kind", "health", "reason"),
+		probeSeconds: add.NewHistogram(prometheus.HistogramOpts{
+			Name: "probe_duration_seconds", Help: "Time that a probe of the machine takes.", Buckets: prometheus.ExponentialBuckets(0.005, 4, 7),
+		}),
+	}
+	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "ready", Help: "1 if /readyz answers 200."}, func() float64 {
+		if a.Ready() {
+			return 1
+		}
+		return 0
+	})
+	// A series that begins at 1 shows no increase, so an alert would miss it.
+	for _, s := range a.opts.Sources {
+		m.sourceFailures.WithLabelValues(s.Name())
+	}
+	m.publishErrors.WithLabelValues(publish.NodeFeature)
+	m.publishErrors.WithLabelValues(publish.ResourceSlice)
+	m.prepares.WithLabelValues("refused")
+	return m
+}
+
+func (m *metrics) countRequests(next http.RoundTripper) http.RoundTripper {
+	return promhttp.InstrumentRoundTripperCounter(m.requests, next)
+}
+
+func (m *metrics) countPrepare(err error) {
+	result := "prepared"
+	if err != nil {
+		result = "refused"
+	}
+	m.prepares.WithLabelValues(result).Inc()
+}
+
+// describe updates the gauges, without a moment in which a scrape finds none.
+func (m *metrics) describe(s *state.State) {
+	m.yielded.Set(float64(len(s.Yields)))
+	series := map[[4]string]bool{}
+	for key, r := range s.Devices {
+		labels := [4]string{key, schema.Kind(r.Instances[0].Feature, r.Instances[0].Elements), r.Status.Health, r.Status.Reason}
+		series[labels] = true
+		m.health.WithLabelValues(labels[:]...).Set(1)
+	}
+	for labels := range m.healthSeries {
+		if !series[labels] {
+			m.health.DeleteLabelValues(labels[:]...)
+		}
+	}
+	m.healthSeries = series
+}

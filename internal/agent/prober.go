@@ -1,0 +1,156 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/health"
+	"github.com/nodeslice/nodeslice/internal/probe"
+	"github.com/nodeslice/nodeslice/source"
+)
+
+const (
+	// One device makes a burst of uevents. A probe waits until there has been none
+	// for burstQuiet, but no longer than burstLimit.
+	burstQuiet = 200 * time.Millisecond
+	burstLimit = time.Second
+	// A second probe follows a burst after settleTime. A pod hears nothing of the
+	// host's network interfaces, which get their names and links a little later.
+	settleTime = 5 * time.Second
+
+	intervalJitter = 0.1
+)
+
+var errStillHung = errors.New("no answer: an earlier probe is still waiting for one")
+
+// observation is one look at the machine.
+type observation struct {
+	began   time.Time
+	bootID  string
+	results []probe.Result
+	signals health.Signals
+	// signalsErr says why signals is empty.
+	signalsErr error
+}
+
+// prober looks at the machine beside the loop, so that a read which hangs does
+// not keep the loop from restoring an object.
+type prober struct {
+	root              *source.Root
+	sources           []source.Source
+	interval, timeout time.Duration
+	signalsBusy       atomic.Bool
+
+	// changed is for uevents, which are debounced, and due is for a probe at once.
+	changed, due chan struct{}
+	observed     chan observation
+}
+
+func newProber(root *source.Root, sources []source.Source, interval, timeout time.Duration) *prober {
+	p := &prober{root: root, interval: interval, timeout: timeout}
+	p.changed, p.due, p.observed = make(chan struct{}, 1), make(chan struct{}, 1), make(chan observation)
+	for _, s := range sources {
+		p.sources = append(p.sources, exclusive{s, new(atomic.Bool)})
+	}
+	return p
+}
+
+func (p *prober) run(ctx context.Context, took func(time.Duration)) {
+	for settling := false; ; {
+		o := p.observe(ctx)
+		if ctx.Err() != nil {
+			return // its sources were cut short, which is no failure of theirs
+		}
+		took(time.Since(o.began))
+		select {
+		case p.observed <- o:
+		case <-ctx.Done():
+			return
+		}
+
+		pause := wait.Jitter(p.interval, intervalJitter)
+		if settling {
+			pause, settling = min(pause, settleTime), false
+		}
+		select {
+		case <-time.After(pause):
+		case <-p.due:
+		case <-p.changed:
+			p.awaitQuiet()
+			settling = true
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (p *prober) awaitQuiet() {
+	for limit := time.After(burstLimit); ; {
+		select {
+		case <-p.changed:
+		case <-time.After(burstQuiet):
+			return
+		case <-limit:
+			return
+		}
+	}
+}
+
+func (p *prober) observe(ctx context.Context) observation {
+	o := observation{began: time.Now(), bootID: p.root.String("proc/sys/kernel/random/boot_id")}
+	o.results = p.discover(ctx, p.sources...)
+
+	// The signals are read as a source too, since they can hang as one can.
+	reader := &signalReader{of: probe.Assemble(o.results).Features}
+	if o.signalsErr = p.discover(ctx, exclusive{reader, &p.signalsBusy})[0].Err; o.signalsErr == nil {
+		o.signals = reader.signals
+	}
+	return o
+}
+
+func (p *prober) discover(ctx context.Context, sources ...source.Source) []probe.Result {
+	ctx, cancel := context.WithTimeoutCause(ctx, p.timeout, fmt.Errorf("gave up after %v", p.timeout))
+	defer cancel()
+	return probe.Run(ctx, p.root, sources)
+}
+
+// exclusive runs a source at most once at a time. A read that hangs in the kernel
+// cannot be interrupted, and each new attempt would tie up another thread.
+type exclusive struct {
+	source.Source
+	busy *atomic.Bool
+}
+
+func (e exclusive) Discover(ctx context.Context, host *source.Host) (nfd.Features, error) {
+	if e.busy.Swap(true) {
+		return nfd.Features{}, errStillHung
+	}
+	defer e.busy.Store(false)
+	return e.Source.Discover(ctx, host)
+}
+
+type signalReader struct {
+	of      nfd.Features
+	signals health.Signals
+}
+
+func (*signalReader) Name() string { return "health" }
+
+func (r *signalReader) Discover(_ context.Context, host *source.Host) (nfd.Features, error) {
+	r.signals = health.ReadSignals(host.Root, r.of)
+	return nfd.Features{}, nil
+}
+
+// signal wakes the reader of a channel with room for one, and never waits.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

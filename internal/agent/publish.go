@@ -1,0 +1,159 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	resourcev1 "k8s.io/api/resource/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/health"
+	"github.com/nodeslice/nodeslice/internal/kube"
+	"github.com/nodeslice/nodeslice/internal/publish"
+	"github.com/nodeslice/nodeslice/internal/translate"
+)
+
+const publishTimeout = 30 * time.Second
+
+// output is one of the two kinds. Each has its own publisher, so that a fault in
+// one does not hold up the other.
+type output struct {
+	kind      string
+	publisher *publish.Publisher // nil until needed, and after a failure
+	published content
+	notes     []string
+}
+
+// content is all that a kind's objects are made from.
+type content struct {
+	spec    nfd.NodeFeatureSpec
+	devices []translate.Device
+}
+
+// publishFeature returns why the NodeFeature is not published, if it is not.
+func (a *Agent) publishFeature(ctx context.Context, spec nfd.NodeFeatureSpec) error {
+	_, err := a.cluster.feature.Get()
+	if apierrors.IsNotFound(err) {
+		err = errors.New("the cluster lacks NFD's NodeFeature CRD: install NFD, or run with --only resourceslice")
+	}
+	if err != nil {
+		return err
+	}
+	return a.publish(ctx, &a.feature, &a.cluster.featureTouched, content{spec: spec})
+}
+
+// publish does nothing, and sends nothing, unless the content or the server's
+// objects have changed.
+func (a *Agent) publish(ctx context.Context, out *output, touched *atomic.Bool, c content) (err error) {
+	if !touched.Swap(false) && out.publisher != nil && reflect.DeepEqual(c, out.published) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
+	defer cancel()
+	defer func() {
+		if err != nil {
+			a.metrics.publishErrors.WithLabelValues(out.kind).Inc()
+			out.publisher = nil
+		}
+	}()
+
+	// A writer that keeps undoing our writes must not get the two of us racing.
+	if err := a.pace.Wait(ctx); err != nil {
+		return err
+	}
+	if out.publisher == nil {
+		// A standby only rehearses, so that it is ready only if it could take over.
+		write := kube.Write{FieldManager: a.opts.FieldManager, Force: true, DryRun: !a.leading}
+		out.publisher, err = publish.New(ctx, a.cluster.client, a.translator, publish.Options{Write: write, Namespace: a.opts.Namespace, Only: out.kind})
+		if err != nil {
+			return err
+		}
+	}
+	report, err := out.publisher.PublishDevices(ctx, a.opts.Node, c.spec, c.devices)
+	for _, change := range report.Changes {
+		if change.Action != publish.Unchanged && a.leading {
+			a.metrics.writes.WithLabelValues(change.Kind, string(change.Action)).Inc()
+			a.log.Info("Published", "kind", change.Kind, "name", change.Name, "action", change.Action)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for _, note := range report.Notes {
+		if !slices.Contains(out.notes, note) {
+			a.log.Warn(note, "kind", out.kind)
+		}
+	}
+	out.published, out.notes = c, report.Notes
+	return nil
+}
+
+// offer returns the devices that are not yielded, with what only the agent knows
+// of their taints: since when, and whether they evict.
+func (a *Agent) offer() []translate.Device {
+	var offered []translate.Device
+	for _, d := range a.devices {
+		if _, yielded := a.state.Yields[d.Elements["address"]]; yielded {
+			continue
+		}
+		i := slices.IndexFunc(d.Taints, func(t resourcev1.DeviceTaint) bool { return t.Key == a.translator.UnhealthyTaint() })
+		if r := a.state.Devices[health.Key(d.Feature, d.Elements)]; r != nil && i >= 0 {
+			taint := d.Taints[i]
+			taint.TimeAdded = new(metav1.NewTime(r.Since).Rfc3339Copy())
+			d.Taints = slices.Clone(d.Taints)
+			d.Taints[i] = taint
+			if a.opts.Config.Agent.Health.Evicts(r.Status.Reason) {
+				// It moves to the front, since the strongest taints come first.
+				taint.Effect = resourcev1.DeviceTaintEffectNoExecute
+				d.Taints = slices.Insert(slices.Delete(d.Taints, i, i+1), 0, taint)
+			}
+		}
+		offered = append(offered, d)
+	}
+	return offered
+}
+
+// servePlugin starts the kubelet plugin if it is due and not running.
+func (a *Agent) servePlugin(ctx context.Context, n node) error {
+	select {
+	case err := <-a.pluginBroke:
+		a.stopPlugin()
+		return err
+	default:
+	}
+	podUID := a.opts.PodUID
+	if n.kubeletBefore(33) {
+		podUID = "" // it knows one socket for each driver
+	}
+	if a.server != nil || a.opts.KubeletDir == "" || (!a.leading && podUID == "") {
+		return nil
+	}
+	// It outlives ctx, so that it is stopped before the lock is freed.
+	server, err := a.plugin.Serve(context.WithoutCancel(ctx), a.cluster.client.Config, a.opts.KubeletDir, podUID, func(err error) {
+		select {
+		case a.pluginBroke <- err:
+			signal(a.clusterChanged)
+		default:
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("%w (see --kubelet-dir)", err)
+	}
+	a.server = server
+	a.log.Info("Serving the kubelet plugin", "driver", a.translator.Driver(), "kinds", a.opts.Config.Claims.Kinds)
+	return nil
+}
+
+func (a *Agent) stopPlugin() {
+	if a.server != nil {
+		a.server.Stop()
+		a.server = nil
+	}
+}

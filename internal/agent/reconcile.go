@@ -1,0 +1,190 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/featuresd"
+	"github.com/nodeslice/nodeslice/internal/health"
+	"github.com/nodeslice/nodeslice/internal/plugin"
+	"github.com/nodeslice/nodeslice/internal/watch"
+	"github.com/nodeslice/nodeslice/internal/yield"
+)
+
+type outcome int
+
+const (
+	done    outcome = iota
+	waiting         // for the first probe or the first answer to a watch
+	failed          // and worth another try soon
+)
+
+// reconcile brings everything in line with the last probe. It is given an
+// observation if that probe is new.
+func (a *Agent) reconcile(ctx context.Context, o *observation, now time.Time) outcome {
+	if o != nil {
+		if !a.leading {
+			// The other agent's view counts. If it cannot be read, that one says so.
+			a.state, _ = a.store.Load()
+		}
+		a.absorb(*o, now)
+	}
+	if a.probed.Instances == nil {
+		return waiting
+	}
+	a.metrics.reconciles.Inc()
+
+	spec := a.describe(now)
+	if o != nil && a.leading {
+		dropped, err := a.dropVanished(ctx, now)
+		if a.status.prefer("claims", err); dropped {
+			spec = a.describe(now)
+		}
+	}
+	a.updateYields(spec.Features, now)
+	a.plugin.SetDevices(a.pluginDevices())
+	a.metrics.describe(a.state)
+
+	result := done
+	attempt := func(part string, err error) {
+		// Being told to stop is no failure.
+		if ctx.Err() == nil && !errors.Is(err, watch.ErrPending) {
+			a.status.require(part, err)
+		}
+		if err != nil {
+			result = failed
+		}
+	}
+	if a.leading {
+		// First, so that a crash cannot forget what has been published.
+		a.status.prefer("state", a.store.Save(a.state))
+		if a.opts.FeaturesDir != "" {
+			attempt("features.d", a.writeFeatureFile(spec, now))
+		}
+	}
+	if a.cluster != nil {
+		if a.reconcileCluster(ctx, spec, attempt); a.cluster.pending() {
+			return waiting
+		}
+	}
+	return result
+}
+
+// describe returns the spec, and updates the devices that follow from it.
+func (a *Agent) describe(now time.Time) nfd.NodeFeatureSpec {
+	spec := a.assemble(now)
+	a.devices = a.translator.Devices(spec.Features)
+	return spec
+}
+
+func (a *Agent) reconcileCluster(ctx context.Context, spec nfd.NodeFeatureSpec, attempt func(part string, err error)) {
+	n, err := a.cluster.ownNode()
+	if attempt("node", err); err != nil {
+		// The server may come back with other feature gates.
+		a.feature.publisher, a.slices.publisher = nil, nil
+		return
+	}
+	if a.cluster.pending() {
+		return
+	}
+	if a.cluster.slices != nil {
+		_, err := a.cluster.slicesOf(n)
+		if errors.Is(err, errNoDRA) && a.cluster.feature != nil {
+			a.status.prefer(a.slices.kind, fmt.Errorf("%w; only the NodeFeature is published", err))
+		} else if err != nil {
+			a.slices.publisher = nil
+			attempt(a.slices.kind, err)
+		} else {
+			attempt("kubelet plugin", a.servePlugin(ctx, n))
+			attempt(a.slices.kind, a.publish(ctx, &a.slices, &a.cluster.slicesTouched, content{spec, a.offer()}))
+		}
+	}
+	if a.cluster.feature != nil {
+		attempt(a.feature.kind, a.publishFeature(ctx, spec))
+	}
+	a.status.prefer("events", a.sendEvents(ctx, n.uid))
+}
+
+func (a *Agent) updateYields(features nfd.Features, now time.Time) {
+	if a.cluster == nil || a.cluster.slices == nil {
+		clear(a.state.Yields)
+		return
+	}
+	others, err := a.cluster.slices.Get()
+	if err != nil {
+		return // what cannot be seen has not gone
+	}
+	cfg := a.opts.Config.Agent.Yield
+	causes := yield.OfKernelDrivers(features, cfg.KernelDrivers)
+	for _, name := range slices.Sorted(maps.Keys(others)) {
+		maps.Copy(causes, others[name].causes)
+	}
+	// Another driver may list hundreds of VFs, which are none of our business.
+	ours := map[string]bool{}
+	for _, d := range a.devices {
+		ours[d.Elements["address"]] = d.Elements["address"] != ""
+	}
+	maps.DeleteFunc(causes, func(address, _ string) bool {
+		_, yielded := a.state.Yields[address]
+		return !ours[address] && !yielded
+	})
+
+	yielded, released := a.state.Yields.Update(causes, now, cfg.Remember.Duration)
+	for _, address := range yielded {
+		a.announce(normal, "DeviceYielded", "Device %s is left to the %s", address, causes[address])
+	}
+	for _, address := range released {
+		a.announce(normal, "DeviceReclaimed", "Device %s is no longer left to another driver", address)
+	}
+}
+
+func (a *Agent) pluginDevices() []plugin.Device {
+	devices := make([]plugin.Device, len(a.devices))
+	for i, d := range a.devices {
+		r := a.state.Devices[health.Key(d.Feature, d.Elements)]
+		devices[i] = plugin.Device{
+			Name: d.Name, Kind: d.Kind, Feature: d.Feature, Elements: d.Elements,
+			Missing:   r != nil && r.Left(),
+			Stale:     a.stale(d.Feature) || r != nil && !r.MissingSince.IsZero(),
+			YieldedTo: a.state.Yields[d.Elements["address"]].To,
+		}
+	}
+	return devices
+}
+
+func (a *Agent) writeFeatureFile(spec nfd.NodeFeatureSpec, now time.Time) error {
+	content := featuresd.Render(spec)
+	a.status.prefer("features.d size", content.Incomplete())
+	if featuresd.Fresh(a.opts.FeaturesDir, content, now, a.opts.FeaturesExpiry) {
+		return nil
+	}
+	if err := featuresd.Write(a.opts.FeaturesDir, content, now, a.opts.FeaturesExpiry); err != nil {
+		return err
+	}
+	a.metrics.writes.WithLabelValues("features.d", "updated").Inc()
+	a.log.Debug("Wrote the feature file", "dir", a.opts.FeaturesDir)
+	return nil
+}
+
+// nextDeadline fires when something can change by time alone, or never.
+func (a *Agent) nextDeadline() <-chan time.Time {
+	if a.probed.Instances == nil {
+		return nil
+	}
+	cfg := a.opts.Config.Agent
+	times := slices.Concat(a.state.Devices.Deadlines(cfg), a.state.Yields.Deadlines(cfg.Yield.Remember.Duration), a.sourceDeadlines())
+	if a.opts.FeaturesDir != "" && a.opts.FeaturesExpiry > 0 {
+		// The file is renewed at half its life, however long the interval.
+		times = append(times, a.probedAt.Add(a.opts.FeaturesExpiry/4))
+	}
+	if times = slices.DeleteFunc(times, func(t time.Time) bool { return !t.After(a.probedAt) }); len(times) == 0 {
+		return nil
+	}
+	return time.After(time.Until(slices.MinFunc(times, time.Time.Compare)))
+}

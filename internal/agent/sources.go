@@ -1,0 +1,102 @@
+package agent
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/probe"
+	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/state"
+)
+
+// absorb takes an observation into the state. A source that fails keeps its last
+// good features for a time.
+func (a *Agent) absorb(o observation, now time.Time) {
+	cfg := a.opts.Config.Agent
+	a.state.EnterBoot(o.bootID)
+
+	sources := map[string]state.Source{}
+	a.probed, a.fresh, a.probedAt = *nfd.NewFeatures(), *nfd.NewFeatures(), now
+	for _, result := range o.results {
+		s, err := state.Source{Features: result.Features}, result.Err
+		if err != nil {
+			a.metrics.sourceFailures.WithLabelValues(result.Source).Inc()
+			if s = a.state.Sources[result.Source]; s.FailingSince.IsZero() {
+				s.FailingSince = now
+			}
+			if now.Sub(s.FailingSince) >= cfg.KeepLastGood.Duration {
+				s.Features = nfd.Features{}
+				err = fmt.Errorf("%w; its features are no longer published", err)
+			}
+		}
+		a.status.prefer("source "+result.Source, err)
+		sources[result.Source] = s
+		addMissing(a.probed, s.Features)
+		addMissing(a.fresh, result.Features)
+	}
+	a.state.Sources = sources
+	a.status.prefer("health signals", o.signalsErr)
+
+	notes := probe.Notes(o.results)
+	for _, note := range notes {
+		if !slices.Contains(a.notes, note) {
+			a.log.Info(note)
+		}
+	}
+	a.notes = notes
+
+	for _, change := range a.state.Devices.Update(a.probed, o.signals, now, cfg) {
+		a.announceHealth(change)
+	}
+}
+
+// assemble returns what is to be published.
+func (a *Agent) assemble(now time.Time) nfd.NodeFeatureSpec {
+	features := a.state.Devices.Apply(a.probed)
+	// A source that fails from the start has no last good features here, after a
+	// reboot or in a new pod. They are in the NodeFeature that is published.
+	if a.cluster != nil && a.cluster.feature != nil && slices.ContainsFunc(a.sourceDeadlines(), now.Before) {
+		published, _ := a.cluster.feature.Get()
+		for _, object := range published {
+			addMissing(features, object.features)
+		}
+	}
+	return probe.Assemble([]probe.Result{{Features: features}})
+}
+
+// sourceDeadlines lists the times at which failing sources lose their features.
+func (a *Agent) sourceDeadlines() []time.Time {
+	var times []time.Time
+	for _, s := range a.state.Sources {
+		if !s.FailingSince.IsZero() {
+			times = append(times, s.FailingSince.Add(a.opts.Config.Agent.KeepLastGood.Duration))
+		}
+	}
+	return times
+}
+
+// stale reports whether the last probe lacked a feature.
+func (a *Agent) stale(feature string) bool {
+	_, instances := a.fresh.Instances[feature]
+	_, attributes := a.fresh.Attributes[feature]
+	_, flags := a.fresh.Flags[feature]
+	return !instances && !attributes && !flags
+}
+
+// addMissing adds the features of nodeslice's domain that one set lacks from another.
+func addMissing(to, from nfd.Features) {
+	addMissingOf(to.Flags, from.Flags)
+	addMissingOf(to.Attributes, from.Attributes)
+	addMissingOf(to.Instances, from.Instances)
+}
+
+func addMissingOf[T any](to, from map[string]T) {
+	for name, set := range from {
+		if _, ok := to[name]; !ok && schema.Own(name) {
+			to[name] = set
+		}
+	}
+}

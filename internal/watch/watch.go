@@ -1,0 +1,162 @@
+// Package watch follows a few API objects, and keeps only a digest of each.
+package watch
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"reflect"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/cache"
+)
+
+var (
+	// ErrPending is a Set's state before its first answer from the server.
+	ErrPending = errors.New("waiting for the API server")
+	// ErrAbsent marks an API that a cluster may lack for good. It is looked for
+	// ever more rarely, in the end every few minutes.
+	ErrAbsent = errors.New("not served")
+)
+
+// Target is a resource, and the field selector for the objects to follow.
+type Target struct {
+	Resource dynamic.ResourceInterface
+	Fields   string
+}
+
+// Set holds a digest of type T for each object that is followed.
+type Set[T any] struct {
+	digest  func(*unstructured.Unstructured) T
+	changed func()
+
+	mu    sync.Mutex
+	items map[string]T
+	err   error
+}
+
+// Start follows objects until ctx ends, whatever happens to the server. It calls
+// resolve before each attempt, since an API can arrive late or change version,
+// and changed whenever Get has something new to say.
+func Start[T any](ctx context.Context, resolve func(context.Context) (Target, error), digest func(*unstructured.Unstructured) T, changed func()) *Set[T] {
+	s := &Set[T]{digest: digest, changed: changed, err: ErrPending}
+	go func() {
+		failing, absent := Backoff(), Backoff()
+		absent.Cap = 4 * time.Minute
+		for {
+			began, backoff := time.Now(), &failing
+			err := s.follow(ctx, resolve)
+			if err != nil && ctx.Err() == nil {
+				s.update(func(map[string]T) error { return err })
+			}
+			if errors.Is(err, ErrAbsent) {
+				backoff = &absent
+			} else if time.Since(began) > failing.Cap {
+				failing = Backoff()
+			}
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(backoff.Step()):
+			}
+		}
+	}()
+	return s
+}
+
+// Backoff paces attempts on a server that fails: soon at first, then every 20 to
+// 30 seconds, spread so that a fleet does not return all at once.
+func Backoff() wait.Backoff {
+	return wait.Backoff{Duration: 250 * time.Millisecond, Factor: 1.6, Jitter: 0.5, Steps: 100, Cap: 20 * time.Second}
+}
+
+func (s *Set[T]) follow(ctx context.Context, resolve func(context.Context) (Target, error)) error {
+	target, err := resolve(ctx)
+	if err != nil {
+		return err
+	}
+	source := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+			opts.FieldSelector = target.Fields
+			return target.Resource.List(ctx, opts)
+		},
+		WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (apiwatch.Interface, error) {
+			opts.FieldSelector = target.Fields
+			w, err := target.Resource.Watch(ctx, opts)
+			if err != nil {
+				// Hidden from the reflector, which would retry some errors in silence.
+				return nil, errors.New(err.Error())
+			}
+			return w, nil
+		},
+	}
+	reflector := cache.NewReflectorWithOptions(source, &unstructured.Unstructured{}, store[T]{s}, cache.ReflectorOptions{Name: target.Fields})
+	return reflector.ListAndWatchWithContext(ctx)
+}
+
+// Get returns the digests by object name. With an error, they are the last known.
+func (s *Set[T]) Get() (map[string]T, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.items, s.err
+}
+
+// update edits a copy of the items, so that what Get returned never changes.
+func (s *Set[T]) update(edit func(map[string]T) error) {
+	s.mu.Lock()
+	items := map[string]T{}
+	maps.Copy(items, s.items)
+	err := edit(items)
+	same := reflect.DeepEqual(items, s.items) && reflect.DeepEqual(err, s.err)
+	s.items, s.err = items, err
+	s.mu.Unlock()
+	if !same {
+		s.changed()
+	}
+}
+
+// store is how a reflector fills a Set.
+type store[T any] struct{ set *Set[T] }
+
+func (s store[T]) put(items map[string]T, object any) {
+	u := object.(*unstructured.Unstructured)
+	items[u.GetName()] = s.set.digest(u)
+}
+
+func (s store[T]) Add(object any) error {
+	s.set.update(func(items map[string]T) error {
+		s.put(items, object)
+		return nil
+	})
+	return nil
+}
+
+func (s store[T]) Update(object any) error { return s.Add(object) }
+
+func (s store[T]) Delete(object any) error {
+	s.set.update(func(items map[string]T) error {
+		delete(items, object.(*unstructured.Unstructured).GetName())
+		return nil
+	})
+	return nil
+}
+
+func (s store[T]) Replace(objects []any, _ string) error {
+	s.set.update(func(items map[string]T) error {
+		clear(items)
+		for _, object := range objects {
+			s.put(items, object)
+		}
+		return nil
+	})
+	return nil
+}
+
+func (store[T]) Resync() error { return nil }
