@@ -68,6 +68,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.configFile, "config", "", "configuration `file`")
 	root.AddCommand(
 		a.probeCommand(),
+		a.snapshotCommand(),
 		a.translateCommand(),
 		a.publishCommand(),
 		a.unpublishCommand(),

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -42,7 +43,7 @@ func (a *app) probeCommand() *cobra.Command {
 	var flags probeFlags
 	var file featureFileFlags
 	var root, node, ns string
-	output := "yaml"
+	output := "table"
 	cmd := &cobra.Command{
 		Use:   "probe",
 		Short: "Show this machine, or a captured one",
@@ -60,23 +61,28 @@ output is a NodeFeature.`,
 			if err != nil {
 				return err
 			}
-			name, err := nodeName(node)
-			if err != nil {
-				return err
-			}
 			spec, err := a.probeSpec(cmd.Context(), root)
 			if err != nil {
 				return err
 			}
-			if output == featureFile || output == labelsOnly {
-				return a.writeFeatureFile(file, output, spec)
+			switch output {
+			case "table":
+				_, err = io.WriteString(a.stdout, a.screen().Table(spec.Features))
+			case "tree":
+				_, err = io.WriteString(a.stdout, a.screen().Tree(spec.Features))
+			case featureFile, labelsOnly:
+				err = a.writeFeatureFile(file, output, spec)
+			default:
+				if node, err = nodeName(node); err == nil {
+					err = manifest.Write(a.stdout, output, inventory.NodeFeature(node, namespace(ns), spec))
+				}
 			}
-			return manifest.Write(a.stdout, output, inventory.NodeFeature(name, namespace(ns), spec))
+			return err
 		},
 	}
 	rootFlag(cmd, &root)
 	flags.register(cmd)
-	choiceFlag(cmd, &output, "output", "o", "`format`", "yaml", "json", featureFile, labelsOnly)
+	choiceFlag(cmd, &output, "output", "o", "`format`", "table", "tree", "yaml", "json", featureFile, labelsOnly)
 	file.register(cmd)
 	nodeNameFlag(cmd, &node)
 	namespaceFlag(cmd, &ns)

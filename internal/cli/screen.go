@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"os"
+
+	"golang.org/x/term"
+
+	"github.com/nodeslice/nodeslice/internal/render"
+)
+
+// screen describes standard output. Its width is 0 unless it is a terminal.
+func (a *app) screen() render.Screen {
+	file, ok := a.stdout.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return render.Screen{}
+	}
+	width, _, _ := term.GetSize(int(file.Fd()))
+	if width <= 0 { // as on a serial console
+		width = 80
+	}
+	return render.Screen{Width: width, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}

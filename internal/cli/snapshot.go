@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodeslice/nodeslice/internal/config"
+	"github.com/nodeslice/nodeslice/internal/snapshot"
+	"github.com/nodeslice/nodeslice/internal/sysfs"
+)
+
+func (a *app) snapshotCommand() *cobra.Command {
+	var root string
+	var identifiers bool
+	cmd := &cobra.Command{
+		Use:   "snapshot [FILE]",
+		Short: "Capture this machine in a small archive",
+		Long: `Write a .tar.gz of exactly the files that a probe reads, to FILE or standard
+output. Every command that takes --root can then use it in the machine's place.`,
+		Example: `  nodeslice snapshot server.tar.gz
+  ssh server nodeslice snapshot > server.tar.gz`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			toFile := len(args) == 1 && args[0] != "-"
+			if !toFile && a.screen().Width > 0 {
+				return errors.New("a snapshot is an archive: name a file, or redirect standard output")
+			}
+			machine, err := sysfs.Open(root)
+			if err != nil {
+				return err
+			}
+			// Everything is read, so that the snapshot can answer any later probe.
+			a.config.Probe = config.Probe{All: true, Identifiers: identifiers}
+			recorded, recording := machine.Record()
+			if _, err := a.probeMachine(cmd.Context(), recorded); err != nil {
+				return err
+			}
+			entries := recording.Entries()
+			if !identifiers {
+				snapshot.Scrub(entries)
+			}
+			if !toFile {
+				return snapshot.Write(a.stdout, entries)
+			}
+			var archive bytes.Buffer
+			if err := snapshot.Write(&archive, entries); err != nil {
+				return err
+			}
+			return os.WriteFile(args[0], archive.Bytes(), 0o666)
+		},
+	}
+	rootFlag(cmd, &root)
+	cmd.Flags().BoolVar(&identifiers, "identifiers", false, "include serial numbers and MAC addresses")
+	return cmd
+}
