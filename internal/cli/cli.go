@@ -74,6 +74,9 @@ func (a *app) rootCommand() *cobra.Command {
 		a.unpublishCommand(),
 		a.runCommand(),
 		a.healthCommand(),
+		a.ruleCommand(),
+		a.claimCommand(),
+		a.explainCommand(),
 	)
 	return root
 }

@@ -1,0 +1,119 @@
+package claim
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/dynamic-resource-allocation/structured"
+	"k8s.io/utils/ptr"
+)
+
+// site is a node and its slices, with the taints of DeviceTaintRules added.
+type site struct {
+	node   *corev1.Node
+	slices []*resourcev1.ResourceSlice
+}
+
+// device is a device and where it is listed.
+type device struct {
+	*resourcev1.Device
+	driver, pool string
+}
+
+func (d device) id() structured.DeviceID { return structured.MakeDeviceID(d.driver, d.pool, d.Name) }
+
+// devices returns what the allocator considers on the node: the devices of each
+// pool's newest generation, if that is complete.
+func (s site) devices() (all []device, incomplete []Obstacle) {
+	pools := map[string][]*resourcev1.ResourceSlice{}
+	for _, slice := range s.slices {
+		name := slice.Spec.Driver + "/" + slice.Spec.Pool.Name
+		switch pool := pools[name]; {
+		case len(pool) == 0 || slice.Spec.Pool.Generation > pool[0].Spec.Pool.Generation:
+			pools[name] = []*resourcev1.ResourceSlice{slice}
+		case slice.Spec.Pool.Generation == pool[0].Spec.Pool.Generation:
+			pools[name] = append(pool, slice)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(pools)) {
+		pool := pools[name]
+		if want := pool[0].Spec.Pool.ResourceSliceCount; int64(len(pool)) != want {
+			incomplete = append(incomplete, Obstacle{Cause: CausePool, Message: fmt.Sprintf("pool %s has %d of its %d slices, so none of its devices count", name, len(pool), want)})
+			continue
+		}
+		for _, slice := range pool {
+			spec := &slice.Spec
+			for i, d := range spec.Devices {
+				if s.reaches(spec.NodeName, spec.AllNodes, spec.NodeSelector) || s.reaches(d.NodeName, d.AllNodes, d.NodeSelector) {
+					all = append(all, device{&spec.Devices[i], spec.Driver, spec.Pool.Name})
+				}
+			}
+		}
+	}
+	return all, incomplete
+}
+
+func (s site) reaches(nodeName *string, allNodes *bool, selector *corev1.NodeSelector) bool {
+	// The allocator reports a selector that does not parse.
+	matches, _ := structured.NodeMatches(features(), s.node, ptr.Deref(nodeName, ""), ptr.Deref(allNodes, false), selector)
+	return matches
+}
+
+// describe returns an allocation's devices and what their taints do to the pod.
+func (s site) describe(allocation resourcev1.AllocationResult) (devices []Allocation, evictions []Eviction) {
+	all, _ := s.devices()
+	for _, r := range allocation.Devices.Results {
+		a := Allocation{Request: r.Request, Driver: r.Driver, Pool: r.Pool, Device: r.Device, Consumed: map[string]string{}}
+		for name, quantity := range r.ConsumedCapacity {
+			a.Consumed[string(name)] = quantity.String()
+		}
+		for _, d := range all {
+			if d.Name != r.Device || d.pool != r.Pool || d.driver != r.Driver {
+				continue
+			}
+			for _, taint := range d.Taints {
+				if blocks(taint) {
+					a.Tolerated = append(a.Tolerated, taintText(taint))
+				}
+				if taint.Effect == resourcev1.DeviceTaintEffectNoExecute {
+					evictions = append(evictions, eviction(r.Device, taint, r.Tolerations))
+				}
+			}
+		}
+		devices = append(devices, a)
+	}
+	return devices, evictions
+}
+
+// values returns the device's attributes and capacities as text, by full name.
+func (d device) values() map[string]string {
+	values := map[string]string{}
+	set := func(name resourcev1.QualifiedName, value string) {
+		if strings.Contains(string(name), "/") {
+			values[string(name)] = value
+		} else {
+			values[d.driver+"/"+string(name)] = value
+		}
+	}
+	for name, a := range d.Attributes {
+		switch {
+		case a.IntValue != nil:
+			set(name, strconv.FormatInt(*a.IntValue, 10))
+		case a.BoolValue != nil:
+			set(name, strconv.FormatBool(*a.BoolValue))
+		case a.StringValue != nil:
+			set(name, strconv.Quote(*a.StringValue))
+		case a.VersionValue != nil:
+			set(name, *a.VersionValue)
+		}
+	}
+	for name, c := range d.Capacity {
+		set(name, c.Value.String())
+	}
+	return values
+}

@@ -1,0 +1,87 @@
+package claim
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/dynamic-resource-allocation/resourceclaim"
+	"k8s.io/utils/ptr"
+)
+
+// withTaints returns the slice as the scheduler sees it, with the taints of the
+// DeviceTaintRules that select its devices.
+func withTaints(slice *resourcev1.ResourceSlice, rules map[string]resourcev1.DeviceTaintRuleSpec) *resourcev1.ResourceSlice {
+	if len(rules) == 0 {
+		return slice
+	}
+	slice = slice.DeepCopy()
+	for _, name := range slices.Sorted(maps.Keys(rules)) {
+		s, spec := rules[name].DeviceSelector, &slice.Spec
+		if s == nil || ptr.Deref(s.Driver, spec.Driver) != spec.Driver || ptr.Deref(s.Pool, spec.Pool.Name) != spec.Pool.Name {
+			continue
+		}
+		for i, d := range spec.Devices {
+			if ptr.Deref(s.Device, d.Name) == d.Name {
+				spec.Devices[i].Taints = append(spec.Devices[i].Taints, rules[name].Taint)
+			}
+		}
+	}
+	return slice
+}
+
+// blocks reports whether a taint has to be tolerated.
+func blocks(taint resourcev1.DeviceTaint) bool {
+	return taint.Effect == resourcev1.DeviceTaintEffectNoSchedule || taint.Effect == resourcev1.DeviceTaintEffectNoExecute
+}
+
+// untolerated returns the first taint that keeps a device from a request.
+func untolerated(d device, tolerations []resourcev1.DeviceToleration) (resourcev1.DeviceTaint, bool) {
+	for _, taint := range d.Taints {
+		if blocks(taint) && !slices.ContainsFunc(tolerations, func(t resourcev1.DeviceToleration) bool { return resourceclaim.ToleratesTaint(t, taint) }) {
+			return taint, true
+		}
+	}
+	return resourcev1.DeviceTaint{}, false
+}
+
+func taintText(taint resourcev1.DeviceTaint) string {
+	if taint.Value == "" {
+		return fmt.Sprintf("%s:%s", taint.Key, taint.Effect)
+	}
+	return fmt.Sprintf("%s=%s:%s", taint.Key, taint.Value, taint.Effect)
+}
+
+// eviction follows kube-controller-manager's device taint eviction controller.
+// Unlike the scheduler, that heeds only tolerations that name the effect.
+func eviction(device string, taint resourcev1.DeviceTaint, tolerations []resourcev1.DeviceToleration) Eviction {
+	e := Eviction{Device: device, Taint: taintText(taint)}
+	var limits []int64
+	for _, t := range tolerations {
+		if t.Effect != resourcev1.DeviceTaintEffectNoExecute || !resourceclaim.ToleratesTaint(t, taint) {
+			continue
+		}
+		if t.TolerationSeconds == nil {
+			e.Message = "the pod is never evicted: the toleration has no tolerationSeconds"
+			return e
+		}
+		limits = append(limits, max(*t.TolerationSeconds, 0))
+	}
+	e.Evicted, e.AfterSeconds = true, new(int64)
+	if len(limits) == 0 {
+		e.Message = "the pod is evicted at once: a toleration with no effect lets it be scheduled, but only one with effect NoExecute lets it stay"
+	} else {
+		*e.AfterSeconds = slices.Min(limits)
+		e.Message = fmt.Sprintf("the pod is evicted %ds after the taint was added", *e.AfterSeconds)
+	}
+	if taint.TimeAdded != nil {
+		e.At = &metav1.Time{Time: taint.TimeAdded.Add(time.Duration(*e.AfterSeconds) * time.Second)}
+		if len(limits) > 0 {
+			e.Message += ", at " + e.At.UTC().Format(time.RFC3339)
+		}
+	}
+	return e
+}

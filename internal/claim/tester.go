@@ -1,0 +1,174 @@
+package claim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	dracel "k8s.io/dynamic-resource-allocation/cel"
+	"k8s.io/dynamic-resource-allocation/structured"
+	"k8s.io/utils/ptr"
+)
+
+// searchLimit is kube-scheduler's default limit for one node.
+const searchLimit = 10 * time.Second
+
+// features returns the gates that are on by default in Kubernetes 1.37.
+func features() structured.Features {
+	return structured.Features{
+		AdminAccess: true, ConsumableCapacity: true, DeviceBindingAndStatus: true, DeviceTaints: true,
+		FractionalCapacityRange: true, PartitionableDevices: true, PrioritizedList: true,
+	}
+}
+
+func celFeatures() dracel.Features { return dracel.Features{EnableConsumableCapacity: true} }
+
+// Cluster is what claims are tried on.
+type Cluster struct {
+	Nodes []Node
+	// Of two Classes or TaintRules with one name, the later counts.
+	Classes    []resourcev1.DeviceClass
+	TaintRules []resourcev1.DeviceTaintRule
+	// Allocated holds the claims that have their devices already.
+	Allocated []resourcev1.ResourceClaim
+}
+
+// Node is a node and the slices that may serve it.
+type Node struct {
+	Name   string
+	Labels map[string]string
+	Slices []resourcev1.ResourceSlice
+}
+
+// Tester tries claims on one cluster.
+type Tester struct {
+	sites   []site
+	classes classes
+	held    structured.AllocatedState
+	cel     *dracel.Cache
+}
+
+// NewTester prepares a cluster.
+func NewTester(c Cluster) *Tester {
+	t := &Tester{classes: classes{}, held: held(c.Allocated), cel: dracel.NewCache(1000, celFeatures())}
+	for i, class := range c.Classes {
+		t.classes[class.Name] = &c.Classes[i]
+	}
+	rules := map[string]resourcev1.DeviceTaintRuleSpec{}
+	for _, rule := range c.TaintRules {
+		rules[rule.Name] = rule.Spec
+	}
+	for _, n := range c.Nodes {
+		s := site{node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels}}}
+		for i := range n.Slices {
+			s.slices = append(s.slices, withTaints(&n.Slices[i], rules))
+		}
+		t.sites = append(t.sites, s)
+	}
+	return t
+}
+
+func held(claims []resourcev1.ResourceClaim) structured.AllocatedState {
+	state := structured.AllocatedState{
+		AllocatedDevices:         sets.New[structured.DeviceID](),
+		AllocatedSharedDeviceIDs: sets.New[structured.SharedDeviceID](),
+		AggregatedCapacity:       structured.NewConsumedCapacityCollection(),
+	}
+	for _, claim := range claims {
+		for _, r := range ptr.Deref(claim.Status.Allocation, resourcev1.AllocationResult{}).Devices.Results {
+			switch id := structured.MakeDeviceID(r.Driver, r.Pool, r.Device); {
+			case ptr.Deref(r.AdminAccess, false):
+			case r.ShareID != nil:
+				state.AllocatedSharedDeviceIDs.Insert(structured.MakeSharedDeviceID(id, r.ShareID))
+				state.AggregatedCapacity.Insert(structured.NewDeviceConsumedCapacity(id, r.ConsumedCapacity))
+			default:
+				state.AllocatedDevices.Insert(id)
+			}
+		}
+	}
+	return state
+}
+
+// Try allocates claims as those of one pod, on each node in turn, and returns a
+// result for each claim. It fails only if the search takes too long.
+func (t *Tester) Try(ctx context.Context, claims ...Claim) ([]Result, error) {
+	results := make([]Result, len(claims))
+	for i, c := range claims {
+		results[i] = Result{Kind: c.Kind, Namespace: c.Namespace, Name: c.Name, Nodes: []NodeResult{}}
+	}
+	fits, failed := false, false
+	for _, s := range t.sites {
+		onNode, err := t.tryNode(ctx, s, claims)
+		if err != nil {
+			return nil, err
+		}
+		for i, r := range onNode {
+			results[i].Nodes = append(results[i].Nodes, r)
+			fits = fits || r.Fits
+			failed = failed || slices.ContainsFunc(r.Why, func(o Obstacle) bool { return o.Cause == CauseError })
+		}
+	}
+	for i := range results {
+		results[i].Fits = fits && !failed
+	}
+	return results, nil
+}
+
+func (t *Tester) tryNode(ctx context.Context, s site, claims []Claim) ([]NodeResult, error) {
+	ctx, cancel := context.WithTimeout(ctx, searchLimit)
+	defer cancel()
+	allocations, err := t.allocate(ctx, s, claims...)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("%s on %s: the allocator found no answer in %v, and kube-scheduler would give up too", claims[0].Name, s.node.Name, searchLimit)
+	} else if errors.Is(err, context.Canceled) {
+		return nil, err
+	}
+	results := make([]NodeResult, len(claims))
+	for i, c := range claims {
+		r := &results[i]
+		r.Name, r.Fits = s.node.Name, allocations != nil
+		if r.Fits {
+			r.Devices, r.Evictions = s.describe(allocations[i])
+		} else {
+			r.Why = t.explain(ctx, s, c)
+		}
+	}
+	return results, nil
+}
+
+// allocate returns nil if the claims do not fit.
+func (t *Tester) allocate(ctx context.Context, s site, claims ...Claim) ([]resourcev1.AllocationResult, error) {
+	allocator, err := structured.NewAllocator(ctx, features(), t.held, t.classes, s.slices, t.cel)
+	if err != nil {
+		return nil, err
+	}
+	objects := make([]*resourcev1.ResourceClaim, len(claims))
+	for i, c := range claims {
+		objects[i] = &resourcev1.ResourceClaim{
+			ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: c.Name},
+			Spec:       resourcev1.ResourceClaimSpec{Devices: c.Devices},
+		}
+	}
+	return allocator.Allocate(ctx, s.node, objects)
+}
+
+// classes is the allocator's DeviceClassLister.
+type classes map[string]*resourcev1.DeviceClass
+
+func (c classes) List() ([]*resourcev1.DeviceClass, error) {
+	return slices.Collect(maps.Values(c)), nil
+}
+
+func (c classes) Get(name string) (*resourcev1.DeviceClass, error) {
+	if class, ok := c[name]; ok {
+		return class, nil
+	}
+	return nil, errors.New("not found")
+}

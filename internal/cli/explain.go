@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodeslice/nodeslice/internal/explain"
+	"github.com/nodeslice/nodeslice/internal/manifest"
+)
+
+func (a *app) explainCommand() *cobra.Command {
+	var mapping mappingFlags
+	output := "text"
+	cmd := &cobra.Command{
+		Use:   "explain [FEATURE[.ELEMENT]]",
+		Short: "Describe features and their elements, with an example rule and selector",
+		Example: `  nodeslice explain
+  nodeslice explain hw.accelerator
+  nodeslice explain hw.nic.speed_mbps`,
+		Args: cobra.MaximumNArgs(1),
+		ValidArgsFunction: func(_ *cobra.Command, _ []string, start string) ([]string, cobra.ShellCompDirective) {
+			return explain.Names(strings.Count(start, ".") > 1), cobra.ShellCompDirectiveNoFileComp
+		},
+		RunE: func(_ *cobra.Command, args []string) error {
+			translator, err := a.translator(mapping, nil)
+			if err != nil {
+				return err
+			}
+			features, err := explain.Lookup(translator, strings.Join(args, ""))
+			if err != nil {
+				return err
+			}
+			if output == "json" {
+				return manifest.Write(a.stdout, output, struct {
+					Features []explain.Feature `json:"features"`
+				}{features})
+			}
+			return explain.Write(a.stdout, features)
+		},
+	}
+	driverFlag(cmd, &mapping.driver)
+	choiceFlag(cmd, &output, "output", "o", "format", "text", "json")
+	return cmd
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+	resourcev1 "k8s.io/api/resource/v1"
+
+	"github.com/nodeslice/nodeslice/internal/manifest"
+	"github.com/nodeslice/nodeslice/internal/rule"
+	"github.com/nodeslice/nodeslice/internal/rule/convert"
+)
+
+type ruleConvertFlags struct {
+	rules                    []string
+	mapping                  mappingFlags
+	only, apiVersion, output string
+}
+
+func (a *app) ruleConvertCommand() *cobra.Command {
+	flags := ruleConvertFlags{apiVersion: "v1", output: "yaml"}
+	cmd := &cobra.Command{
+		Use:   "convert -r RULES [FILE...]",
+		Short: "Turn the device terms of rules into DeviceClasses",
+		Long: `Turn the device terms of rules into DeviceClasses that select the same devices in
+nodeslice's slices. A class is named after its rule. If a rule has no equivalent, the
+reason goes to standard error and the exit status is 1.`,
+		Example: `  nodeslice rule convert -r gpu.yaml
+  nodeslice rule new --device gpu | nodeslice rule convert -r -`,
+		RunE: func(_ *cobra.Command, args []string) error { return a.ruleConvert(flags, args) },
+	}
+	rulesFlag(cmd, &flags.rules)
+	driverFlag(cmd, &flags.mapping.driver)
+	cmd.Flags().StringVar(&flags.only, "rule", "", "convert only the rule of this `name`")
+	choiceFlag(cmd, &flags.apiVersion, "api-version", "", "the classes' version", "v1", "v1beta2", "v1beta1")
+	choiceFlag(cmd, &flags.output, "output", "o", "format", "yaml", "json")
+	return cmd
+}
+
+func (a *app) ruleConvert(flags ruleConvertFlags, args []string) error {
+	objects, err := a.readRules(flags.rules, args)
+	if err != nil {
+		return err
+	}
+	translator, err := a.translator(flags.mapping, nil)
+	if err != nil {
+		return err
+	}
+	converter := convert.New(translator, a.config.Mapping.Offer)
+	var all []resourcev1.DeviceClass
+	var answer error
+	for _, o := range rule.Applied(objects) {
+		if err := o.Accepted(); err != nil {
+			return err
+		}
+		for _, r := range o.Rules {
+			if flags.only != "" && flags.only != r.Name && flags.only != o.Name+"/"+r.Name {
+				continue
+			}
+			classes, notes, err := converter.Rule(r)
+			if err != nil {
+				answer, notes = errNo, []string{"no equivalent: " + err.Error()}
+			}
+			for _, note := range notes {
+				a.notef("%s/%s: %s", o.Name, r.Name, note)
+			}
+			all = append(all, classes...)
+		}
+	}
+	if all == nil && answer == nil {
+		return fmt.Errorf("there is no rule %q", flags.only)
+	}
+	out := manifest.NewListWriter(a.stdout, flags.output)
+	for _, class := range all {
+		class.APIVersion = resourcev1.GroupName + "/" + flags.apiVersion
+		if err := out.Add(class); err != nil {
+			return err
+		}
+	}
+	if err := out.Close(); err != nil {
+		return err
+	}
+	return answer
+}

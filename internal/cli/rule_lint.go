@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodeslice/nodeslice/internal/manifest"
+	"github.com/nodeslice/nodeslice/internal/rule/lint"
+	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/tally"
+)
+
+func (a *app) ruleLintCommand() *cobra.Command {
+	var flags ruleFlags
+	var strict bool
+	cmd := &cobra.Command{
+		Use:   "lint -r RULES [FILE...]",
+		Short: "Find mistakes in NodeFeatureRules and NodeFeatureGroups",
+		Long: `Find mistakes in NodeFeatureRules and NodeFeatureGroups, each with its line and a fix.
+
+nodeslice's and nfd-worker's features are built in; -f and --cluster add those of
+third parties. The exit status is 1 if there is an error.`,
+		Example: `  nodeslice rule lint -r rules/
+  nodeslice rule lint -r gpu.yaml --cluster --strict`,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.ruleLint(cmd.Context(), flags, args, strict) },
+	}
+	flags.register(cmd)
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 1 for warnings too")
+	return cmd
+}
+
+func (a *app) ruleLint(ctx context.Context, flags ruleFlags, args []string, strict bool) error {
+	objects, err := a.readRules(flags.rules, args, flags.in.files...)
+	if err != nil {
+		return err
+	}
+	given := len(objects)
+	master, err := a.master(flags)
+	if err != nil {
+		return err
+	}
+	catalog := lint.NewCatalog(schema.Builtin())
+	if in := flags.in; len(in.files) > 0 || in.cluster || in.root != "" {
+		inv, err := a.load(ctx, in)
+		if err != nil {
+			return err
+		}
+		for _, node := range inv.FeatureNodes() {
+			catalog.Learn(inv.Spec(node).Features)
+		}
+	}
+	if objects, err = a.withClusterRules(ctx, flags, objects); err != nil {
+		return err
+	}
+
+	findings := lint.Lint(objects, catalog, master)
+	if flags.output == "json" {
+		err = manifest.Write(a.stdout, "json", struct {
+			Findings []lint.Finding `json:"findings"`
+		}{findings})
+	} else {
+		err = lint.Write(a.stdout, findings)
+	}
+	if err != nil {
+		return err
+	}
+	count := map[string]int{}
+	for _, f := range findings {
+		count[f.Severity]++
+	}
+	a.notef("%s and %s in %s", tally.Count(count[lint.Error], "error"), tally.Count(count[lint.Warning], "warning"), tally.Count(given, "object"))
+	if count[lint.Error] > 0 || strict && len(findings) > 0 {
+		return errNo
+	}
+	return nil
+}

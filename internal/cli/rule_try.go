@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodeslice/nodeslice/internal/manifest"
+	"github.com/nodeslice/nodeslice/internal/rule"
+	"github.com/nodeslice/nodeslice/internal/rule/expect"
+	"github.com/nodeslice/nodeslice/internal/rule/report"
+)
+
+type ruleTestFlags struct {
+	ruleFlags
+	expect string
+	wide   bool
+}
+
+func (a *app) ruleTestCommand() *cobra.Command {
+	var flags ruleTestFlags
+	cmd := &cobra.Command{
+		Use:   "test -r RULES [FILE...]",
+		Short: "Show what nfd-master would put on each Node, and why a rule does not match",
+		Long: `Show what nfd-master would put on each Node, and why a rule does not match.
+
+The nodes come from -f, --root or --cluster, or else are this machine. With --cluster,
+the rules run with the cluster's own, and the report ends with what would change.
+With --expect, the exit status is 1 if an expectation is not met.`,
+		Example: `  nodeslice rule test -r gpu.yaml
+  nodeslice rule test -r rules/ --cluster
+  nodeslice rule test -r rules/ -f nodes/ --expect expect.yaml`,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.ruleTest(cmd.Context(), flags, args) },
+	}
+	flags.register(cmd)
+	cmd.Flags().StringVar(&flags.expect, "expect", "", "check the results against an expectations `file`")
+	wideFlag(cmd, &flags.wide)
+	return cmd
+}
+
+func wideFlag(cmd *cobra.Command, value *bool) {
+	cmd.Flags().BoolVar(value, "wide", false, "list every node and every group of nodes, not only the first few")
+}
+
+func (a *app) ruleTest(ctx context.Context, flags ruleTestFlags, args []string) error {
+	objects, err := a.readRules(flags.rules, args, append(flags.in.files, flags.expect)...)
+	if err != nil {
+		return err
+	}
+	if applied := rule.Applied(objects); len(applied) < len(objects) {
+		a.notef("some objects have the same name, and only the last of each counts; rule lint names them")
+	}
+	master, err := a.master(flags.ruleFlags)
+	if err != nil {
+		return err
+	}
+	var expectations []expect.Expectation
+	if flags.expect != "" {
+		if expectations, err = expect.Read(flags.expect, a.stdin); err != nil {
+			return err
+		}
+	}
+	results, err := a.evaluate(ctx, flags.ruleFlags, objects, master)
+	if err != nil {
+		return err
+	}
+	if flags.masterConfig == "" && slices.ContainsFunc(results, func(r rule.Result) bool { return len(r.Taints) > 0 }) {
+		a.notef("nfd-master sets taints only with enableTaints, which is off by default")
+	}
+
+	misses, checked := expect.Check(expectations, results, master)
+	switch {
+	case flags.output == "json":
+		err = manifest.Write(a.stdout, "json", struct {
+			Nodes  []rule.Result `json:"nodes"`
+			Misses []expect.Miss `json:"misses,omitempty"`
+		}{results, misses})
+	case flags.expect != "":
+		err = expect.Write(a.stdout, misses, checked, flags.wide)
+	default:
+		err = report.Write(a.stdout, results, report.Options{Wide: flags.wide, Changes: flags.in.cluster})
+	}
+	if err == nil && len(misses) > 0 {
+		return errNo
+	}
+	return err
+}
+
+func (a *app) evaluate(ctx context.Context, flags ruleFlags, objects []rule.Object, master rule.Master) ([]rule.Result, error) {
+	objects, err := a.withClusterRules(ctx, flags, objects)
+	if err != nil {
+		return nil, err
+	}
+	engine, err := rule.NewEngine(objects, master)
+	if err != nil {
+		return nil, err
+	}
+	inv, err := a.load(ctx, flags.in)
+	if err != nil {
+		return nil, err
+	}
+	names := inv.FeatureNodes()
+	var nodes map[string]*corev1.Node
+	if flags.in.cluster {
+		client, err := a.connect(flags.in.clusterFlags)
+		if err != nil {
+			return nil, err
+		}
+		if nodes, err = client.NodesByName(ctx, flags.in.node); err != nil {
+			return nil, err
+		}
+		// nfd-master runs the rules for every Node, with or without features.
+		names = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(names, maps.Keys(nodes)))))
+	}
+	if len(names) == 0 {
+		return nil, errors.New("the input has no node with a NodeFeature (translate --to nodefeature makes them from slices)")
+	}
+
+	results := make([]rule.Result, len(names))
+	for i, name := range names {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if results[i], err = engine.Evaluate(name, inv.Objects(name)); err != nil {
+			return nil, err
+		}
+		if node := nodes[name]; node != nil {
+			results[i].Compare(node)
+		}
+	}
+	return results, nil
+}

@@ -1,0 +1,25 @@
+package kube
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// NodesByName returns the labels, annotations, taints and capacity of one Node or,
+// if name is empty, of all.
+func (c *Client) NodesByName(ctx context.Context, name string) (map[string]*corev1.Node, error) {
+	var options metav1.ListOptions
+	if name != "" {
+		options.FieldSelector = "metadata.name=" + name
+	}
+	nodes := map[string]*corev1.Node{}
+	err := List(ctx, c, Nodes(), "", options, func(n corev1.Node) error {
+		kept := new(corev1.Node)
+		kept.Labels, kept.Annotations, kept.Spec.Taints, kept.Status.Capacity = n.Labels, n.Annotations, n.Spec.Taints, n.Status.Capacity
+		nodes[n.Name] = kept
+		return nil
+	})
+	return nodes, err
+}

@@ -1,0 +1,160 @@
+package guard
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"github.com/Masterminds/sprig/v3"
+)
+
+// Work is counted and not timed, so that the same input gives the same answer on
+// every machine. The unit is about one byte handled.
+const (
+	maxWork   = 64 << 20 // for one run of a template
+	maxValue  = 4 << 20  // for one value, and for all that is printed
+	maxDepth  = 64       // of lists and maps in one value
+	blockCost = 512      // for entering a block, such as one turn of a loop
+	callCost  = 8192     // for calling a template, which takes stack
+	itemCost  = 16       // for any value, beside its text
+)
+
+// meter counts the work of one run.
+type meter struct {
+	work float64
+	err  error
+}
+
+// stop ends the run: text/template turns a function's panic into an error.
+func (m *meter) stop(what string) {
+	m.err = fmt.Errorf("the template %s, which is %w", what, ErrLimit)
+	panic(m.err)
+}
+
+func (m *meter) charge(work float64) {
+	if m.work += work; m.work > maxWork {
+		m.stop(fmt.Sprintf("does more work than copying %d MiB or looping %d times", maxWork>>20, maxWork/blockCost))
+	}
+}
+
+// weigh charges for a value and returns its size.
+func (m *meter) weigh(v any) float64 {
+	size := 0
+	m.measure(reflect.ValueOf(v), 0, &size)
+	m.charge(float64(size))
+	return float64(size)
+}
+
+// measure counts a shared part as often as it occurs, as printing would.
+func (m *meter) measure(v reflect.Value, depth int, size *int) {
+	if v.Kind() == reflect.Interface {
+		v = v.Elem()
+	}
+	*size += itemCost
+	if v.Kind() == reflect.String {
+		*size += v.Len()
+	}
+	if *size > maxValue || depth > maxDepth {
+		m.stop(fmt.Sprintf("builds a value of more than %d MiB or %d levels", maxValue>>20, maxDepth))
+	}
+	switch v.Kind() {
+	case reflect.Slice:
+		for i := range v.Len() {
+			m.measure(v.Index(i), depth+1, size)
+		}
+	case reflect.Map:
+		for key, value := range v.Seq2() {
+			m.measure(key, depth+1, size)
+			m.measure(value, depth+1, size)
+		}
+	}
+}
+
+// functions returns Sprig's functions and the built-in ones that make text, each
+// metered. NFD's parser has refused those that it removes from Sprig.
+func (m *meter) functions() template.FuncMap {
+	all := sprig.TxtFuncMap()
+	all["print"], all["printf"], all["println"] = fmt.Sprint, fmt.Sprintf, fmt.Sprintln
+	all["html"], all["js"], all["urlquery"] = template.HTMLEscaper, template.JSEscaper, template.URLQueryEscaper
+	for name, f := range all {
+		all[name] = m.metered(name, reflect.ValueOf(f))
+	}
+	return all
+}
+
+func (m *meter) metered(name string, f reflect.Value) any {
+	call := f.Call
+	if f.Type().IsVariadic() {
+		call = f.CallSlice
+	}
+	return reflect.MakeFunc(f.Type(), func(args []reflect.Value) []reflect.Value {
+		sizes := make([]float64, len(args))
+		for i, arg := range args {
+			sizes[i] = m.weigh(arg.Interface())
+		}
+		m.charge(m.estimate(name, args, sizes))
+		results := call(args)
+		m.weigh(results[0].Interface())
+		return results
+	}).Interface()
+}
+
+// estimate bounds, before the call, the work of the functions that can do far
+// more than read their arguments.
+func (m *meter) estimate(name string, args []reflect.Value, sizes []float64) float64 {
+	length := func(i int) float64 { return sizes[i] - itemCost + 1 }
+	switch name = strings.ToLower(strings.TrimPrefix(name, "must")); name {
+	case "repeat", "indent", "nindent":
+		return magnitude(args[0]) * length(1)
+	case "until", "untilstep", "seq", "randalphanum", "randalpha", "randascii", "randnumeric", "randbytes":
+		return magnitude(args...) * 4 * itemCost
+	case "replace", "wrapwith":
+		return length(1) * length(2)
+	case "join", "without", "trimall":
+		return length(0) * length(1)
+	case "uniq":
+		return sizes[0] * sizes[0] / itemCost
+	case "printf":
+		return widths(args[0].String()) * sizes[1] / itemCost * 4
+	case "regexmatch", "regexfind", "regexfindall", "regexsplit", "regexreplaceall", "regexreplaceallliteral":
+		// A regexp that does not parse is the function's to report.
+		size, _ := regexpSize(args[0].String())
+		// Finding every match can scan the text once for each.
+		return float64(size)*(itemCost+length(1)*(1+length(1)/256)) + length(1)*length(len(args)-1)
+	case "bcrypt", "htpasswd", "derivepassword", "genprivatekey", "genca", "gencawithkey",
+		"genselfsignedcert", "genselfsignedcertwithkey", "gensignedcert", "gensignedcertwithkey":
+		m.stop("generates a key or hashes a password")
+	}
+	return 0
+}
+
+// magnitude adds up the absolute values of integers and of lists of them.
+func magnitude(values ...reflect.Value) (sum float64) {
+	for _, v := range values {
+		if v.CanInt() {
+			sum += math.Abs(float64(v.Int()))
+			continue
+		}
+		for _, item := range v.Seq2() {
+			sum += magnitude(item)
+		}
+	}
+	return sum
+}
+
+// widths bounds how many characters a format can print for each of its arguments.
+func widths(format string) float64 {
+	const widest = 1e6 // fmt's own limit
+	sum := float64(strings.Count(format, "*"))*widest + float64(strings.Count(format, "%"))*itemCost
+	for _, verb := range strings.Split(format, "%")[1:] {
+		options := verb[:len(verb)-len(strings.TrimLeft(verb, "+-# .[]*0123456789"))]
+		for digits := range strings.FieldsFuncSeq(options, func(r rune) bool { return r < '0' || r > '9' }) {
+			n, _ := strconv.ParseFloat(digits, 64)
+			sum += n
+		}
+	}
+	return sum
+}

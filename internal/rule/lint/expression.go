@@ -1,0 +1,150 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"k8s.io/apimachinery/pkg/api/resource"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/rule"
+)
+
+// checkExpression checks an expression apart from what it is tried on, and reports
+// whether it is sound.
+func (l *linter) checkExpression(at place, e *nfd.MatchExpression) bool {
+	if e == nil || e.Op == "" {
+		l.fail(at, "unknown-op", "write it as {op: In, value: [...]} or {op: Exists}", "the expression has no op")
+		return false
+	}
+	if !slices.Contains(rule.Ops(), e.Op) {
+		l.fail(at.field("op"), "unknown-op", opFix(e.Op), "there is no op %s", e.Op)
+		return false
+	}
+	values := at.field("value")
+	if !decoded(values, e.Value) {
+		return false // reported as syntax
+	}
+	before := len(l.findings)
+	l.checkCount(values, e)
+	switch {
+	case e.Type != nfd.TypeEmpty && e.Type != nfd.TypeVersion:
+		l.fail(at.field("type"), "wrong-op", "write type: version, or leave type out", "there is no type %s", e.Type)
+	case rule.Compares(e.Op):
+		l.checkBounds(values, e)
+	case e.Type == nfd.TypeVersion:
+		l.warn(at.field("type"), "wrong-op", "leave type out, or use Ge, Le or GeLe", "%s ignores type and compares text", e.Op)
+	}
+	if e.Op == nfd.MatchInRegexp {
+		for i, pattern := range e.Value {
+			if err := l.regexps.Check(pattern); err != nil {
+				l.fail(values.item(i), "bad-regexp", regexpFix(pattern), "%v", err)
+			}
+		}
+	}
+	return len(l.findings) == before
+}
+
+// decoded reports whether a list of values came through as it is written.
+func decoded(at place, values []string) bool {
+	if !at.present() {
+		return true
+	}
+	for i, value := range values {
+		if item := at.item(i); item.node == nil || item.node.Value != value {
+			return false
+		}
+	}
+	return at.node.Tag == "!!seq" && len(at.node.Content) == len(values)
+}
+
+func opFix(op nfd.MatchOp) string {
+	var names []string
+	for _, known := range rule.Ops() {
+		names = append(names, string(known))
+	}
+	if near, ok := nearest(string(op), names); ok {
+		return "write " + near
+	}
+	return "use one of " + strings.Join(names, ", ")
+}
+
+func regexpFix(pattern string) string {
+	if strings.HasPrefix(pattern, "*") {
+		return fmt.Sprintf("it is a regexp, not a wildcard: write %q", "."+pattern)
+	}
+	return `use Go's regexp syntax, with \ before a literal ( ) [ ] { } * + ? or |`
+}
+
+func (l *linter) checkCount(at place, e *nfd.MatchExpression) {
+	n := len(e.Value)
+	switch e.Op {
+	case nfd.MatchIn, nfd.MatchNotIn, nfd.MatchInRegexp:
+		if n == 0 {
+			l.fail(at, "value-count", `add value: ["..."], or use Exists`, "%s takes at least one value", e.Op)
+		}
+	case nfd.MatchGt, nfd.MatchGe, nfd.MatchLt, nfd.MatchLe:
+		if n != 1 {
+			l.fail(at, "value-count", "give one value, or use GeLe for a range", "%s takes one value, not %d", e.Op, n)
+		}
+	case nfd.MatchGtLt, nfd.MatchGeLe:
+		if n != 2 {
+			l.fail(at, "value-count", "give the lower bound, then the upper", "%s takes two values, not %d", e.Op, n)
+		}
+	default:
+		if n != 0 {
+			l.fail(at, "value-count", "remove value, or use In", "%s takes no value", e.Op)
+		}
+	}
+}
+
+func (l *linter) checkBounds(at place, e *nfd.MatchExpression) {
+	var numbers []int
+	var versions []semver.Version
+	for i, value := range e.Value {
+		n, notNumber := strconv.Atoi(value)
+		v, notVersion := semver.NewVersion(value)
+		switch {
+		case e.Type == nfd.TypeVersion && notVersion != nil:
+			l.fail(at.item(i), "bad-value", `write up to three numbers, as in "6.8.0"`, "%q is not a version, so the rule fails", value)
+		case e.Type == nfd.TypeVersion:
+			versions = append(versions, *semver.New(v.Major(), v.Minor(), v.Patch(), "", ""))
+		case notNumber != nil:
+			l.fail(at.item(i), "bad-value", numberFix(value), "%q is not a decimal integer, so the rule fails", value)
+		default:
+			numbers = append(numbers, n)
+		}
+	}
+	const order = "give the lower bound first"
+	switch {
+	case e.Op != nfd.MatchGtLt && e.Op != nfd.MatchGeLe:
+	case len(numbers) == 2 && numbers[0] == numbers[1]:
+		l.fail(at, "bad-value", "use In for one number", "the bounds must differ, or the rule fails")
+	case len(numbers) == 2 && numbers[0] > numbers[1]:
+		l.fail(at, "bad-value", order, "the first bound must be below the second, or the rule fails")
+	case len(numbers) == 2 && e.Op == nfd.MatchGtLt && numbers[0]+1 == numbers[1]:
+		l.fail(at, "never-matches", "use GeLe to include the bounds", "no integer lies between %d and %d", numbers[0], numbers[1])
+	case len(versions) == 2 && (versions[0].GreaterThan(&versions[1]) || e.Op == nfd.MatchGtLt && versions[0].Equal(&versions[1])):
+		l.fail(at, "never-matches", order, "no version lies between %s and %s", e.Value[0], e.Value[1])
+	}
+}
+
+// numberFix suggests the integer that was meant.
+func numberFix(value string) string {
+	if n, err := strconv.ParseInt(strings.TrimSpace(value), 0, 64); err == nil {
+		if decimal, err := strconv.ParseInt(strings.TrimSpace(value), 10, 64); err == nil {
+			n = decimal
+		}
+		return fmt.Sprintf(`write "%d"`, n)
+	}
+	if _, err := semver.NewVersion(value); err == nil && strings.Contains(value, ".") {
+		return "add type: version to compare versions"
+	}
+	if quantity, err := resource.ParseQuantity(strings.TrimSuffix(strings.ReplaceAll(value, " ", ""), "B")); err == nil {
+		return fmt.Sprintf(`rules know no units: write "%d"`, quantity.Value())
+	}
+	return "write a whole number in decimal digits"
+}

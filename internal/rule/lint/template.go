@@ -1,0 +1,245 @@
+package lint
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"text/template"
+	"text/template/parse"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+	"sigs.k8s.io/node-feature-discovery/pkg/apis/nfd/nodefeaturerule"
+
+	"github.com/nodeslice/nodeslice/internal/rule"
+	"github.com/nodeslice/nodeslice/internal/rule/guard"
+	"github.com/nodeslice/nodeslice/internal/schema"
+)
+
+// hole stands for text that only running a template can tell.
+const hole = "\x00"
+
+func (l *linter) checkTemplate(at place, r nfd.Rule, source string, labels bool) {
+	if source == "" {
+		return
+	}
+	parsed, err := guard.Parse(source)
+	if err != nil {
+		line := 0
+		_, message, found := strings.Cut(err.Error(), "template: :")
+		if _, scanErr := fmt.Sscanf(message, "%d:", &line); found && scanErr == nil {
+			_, message, _ = strings.Cut(message, ": ")
+		} else {
+			message = err.Error()
+		}
+		l.fail(at.within(min(line, strings.Count(strings.TrimRight(source, "\n"), "\n")+1)), "bad-template",
+			"use Go's template syntax and Sprig's functions, and close each range, if and with by {{ end }}", "the template does not parse: %s", message)
+		return
+	}
+
+	// The template runs once for each matchAny branch and once for matchFeatures,
+	// each time with only the features of those terms.
+	var runs []nfd.FeatureMatcher
+	for _, branch := range r.MatchAny {
+		runs = append(runs, branch.MatchFeatures)
+	}
+	if len(r.MatchFeatures) > 0 {
+		runs = append(runs, r.MatchFeatures)
+	}
+	if len(runs) == 0 {
+		l.warn(at, "bad-template", "add a term", "NFD runs a template only on what terms match, and this rule has none")
+		return
+	}
+	w := walker{l: l, at: at, source: source, runs: runs, reported: map[string]bool{}}
+	w.list(parsed.Root, scope{root: true})
+
+	for _, line := range outline(parsed) {
+		key, value, complete := strings.Cut(line, "=")
+		switch {
+		case !complete && !strings.Contains(line, hole):
+			l.fail(at, "bad-template", "write "+line+"=true", "the line %q is not key=value, so the rule fails", line)
+		case !complete && strings.Trim(line, hole) != "":
+			l.warn(at, "bad-template", "end the line with =true", "the line %q has no '=', without which the rule fails", strings.ReplaceAll(line, hole, "..."))
+		case complete && labels:
+			key, value = l.master.Key(strings.ReplaceAll(key, hole, "x")), strings.ReplaceAll(value, hole, "x")
+			if strings.HasPrefix(value, "@") {
+				value = "x"
+			}
+			master := l.master
+			if strings.Contains(line[:strings.Index(line, "=")], hole) {
+				master.LabelWhiteList, master.DenyLabelNs = nil, nil
+			}
+			l.dropped(at, rule.Label, key, value, master.CheckLabel(key, value))
+		}
+	}
+	l.tryTemplate(at, source, runs[0])
+}
+
+// tryTemplate runs a template on one made-up match, to find one that runs away.
+func (l *linter) tryTemplate(at place, source string, terms nfd.FeatureMatcher) {
+	data := map[string]map[string][]nodefeaturerule.MatchedElement{}
+	for _, term := range terms {
+		sample := nodefeaturerule.MatchedElement{nodefeaturerule.MatchedKeyName: "x", nodefeaturerule.MatchedKeyValue: "1"}
+		if f := l.catalog.features[strings.ToLower(term.Feature)]; f != nil && f.has(schema.Instances) {
+			for _, name := range f.elementNames() {
+				sample[name] = "1"
+			}
+		}
+		domain, name, _ := strings.Cut(term.Feature, ".")
+		if data[domain] == nil {
+			data[domain] = map[string][]nodefeaturerule.MatchedElement{}
+		}
+		data[domain][name] = []nodefeaturerule.MatchedElement{sample}
+	}
+	t, err := guard.NewTemplate(source)
+	if err == nil {
+		err = t.Expand(data, map[string]string{})
+	}
+	if errors.Is(err, guard.ErrLimit) {
+		l.fail(at, "bad-template", "make it do less: nfd-master has no limit, and runs it for every node", "%v", err)
+	}
+}
+
+// outline returns the lines that a template can print, with holes.
+func outline(t *template.Template) []string {
+	var lines []string
+	for line := range strings.Lines(outlineList(t.Root)) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func outlineList(list *parse.ListNode) string {
+	if list == nil {
+		return ""
+	}
+	var b strings.Builder
+	for _, node := range list.Nodes {
+		switch node := node.(type) {
+		case *parse.TextNode:
+			b.Write(node.Text)
+		case *parse.TemplateNode:
+			b.WriteString(hole)
+		case *parse.ActionNode:
+			if len(node.Pipe.Decl) == 0 {
+				b.WriteString(hole)
+			}
+		}
+		if branch := guard.Branch(node); branch != nil {
+			// A block is either whole lines or a part of one.
+			body := outlineList(branch.List) + "\n" + outlineList(branch.ElseList)
+			start := b.String()[strings.LastIndex(b.String(), "\n")+1:]
+			if strings.TrimSpace(start) == "" && strings.Contains(body, "=") {
+				b.WriteString(body + "\n" + hole)
+			} else if strings.TrimSpace(body) != "" {
+				b.WriteString(hole)
+			}
+		}
+	}
+	return b.String()
+}
+
+// walker checks the fields that a template reads. Its findings are warnings where
+// they depend on which blocks run.
+type walker struct {
+	l        *linter
+	at       place
+	source   string
+	runs     []nfd.FeatureMatcher
+	reported map[string]bool
+}
+
+// scope says what dot is: the whole input, one match of a feature, or unknown.
+type scope struct {
+	root    bool
+	feature *feature
+}
+
+func (w walker) list(list *parse.ListNode, dot scope) {
+	if list == nil {
+		return
+	}
+	for _, node := range list.Nodes {
+		if action, ok := node.(*parse.ActionNode); ok {
+			w.pipe(action.Pipe, dot)
+		}
+		branch := guard.Branch(node)
+		if branch == nil {
+			continue
+		}
+		w.pipe(branch.Pipe, dot)
+		inner := dot
+		if node.Type() != parse.NodeIf {
+			inner = scope{}
+		}
+		if field, ok := branch.Pipe.Cmds[0].Args[0].(*parse.FieldNode); ok && node.Type() == parse.NodeRange && dot.root && len(branch.Pipe.Cmds) == 1 {
+			inner.feature = w.l.catalog.features[strings.Join(field.Ident, ".")]
+		}
+		w.list(branch.List, inner)
+		w.list(branch.ElseList, dot)
+	}
+}
+
+func (w walker) pipe(pipe *parse.PipeNode, dot scope) {
+	for _, command := range pipe.Cmds {
+		for _, arg := range command.Args {
+			at := func() place { return w.at.within(1 + strings.Count(w.source[:arg.Position()], "\n")) }
+			switch arg := arg.(type) {
+			case *parse.PipeNode:
+				w.pipe(arg, dot)
+			case *parse.IdentifierNode:
+				if name := arg.Ident; strings.HasPrefix(name, "rand") || slices.Contains([]string{"now", "ago", "uuidv4", "shuffle"}, name) {
+					w.l.warn(at(), "bad-template", "leave it out", "%s gives another result each time, so nfd-master rewrites the Node on every pass", name)
+				}
+			case *parse.VariableNode:
+				if arg.Ident[0] == "$" && len(arg.Ident) > 2 {
+					w.feature(at, arg.Ident[1:])
+				}
+			case *parse.FieldNode:
+				if dot.root {
+					w.feature(at, arg.Ident)
+				} else if dot.feature != nil {
+					w.element(at, dot.feature, arg.Ident[0])
+				}
+			}
+		}
+	}
+}
+
+func (w walker) feature(at func() place, fields []string) {
+	name := strings.Join(fields[:min(2, len(fields))], ".")
+	if w.reported[name] {
+		return
+	}
+	w.reported[name] = true
+	for _, terms := range w.runs {
+		if !slices.ContainsFunc(terms, func(t nfd.FeatureMatcherTerm) bool {
+			return t.Feature == name || strings.HasPrefix(t.Feature, name+".")
+		}) {
+			w.l.warn(at(), "bad-template", "add a term for it to matchFeatures and to every matchAny branch, or split the rule",
+				"the rule fails on reaching .%s: the template runs for each list of terms, with only the features of that list", name)
+			return
+		}
+	}
+	if len(fields) > 2 {
+		w.l.fail(at(), "bad-template", fmt.Sprintf("write {{ range .%s }}...{{ end }}", name), ".%s is a list of matches, so reading .%s from it makes the rule fail", name, fields[2])
+	}
+}
+
+func (w walker) element(at func() place, f *feature, name string) {
+	if w.reported[f.name+" "+name] {
+		return
+	}
+	w.reported[f.name+" "+name] = true
+	keyed := name == nodefeaturerule.MatchedKeyName && (f.has(schema.Flags) || f.has(schema.Attributes)) ||
+		name == nodefeaturerule.MatchedKeyValue && f.has(schema.Attributes)
+	switch {
+	case keyed:
+	case f.has(schema.Instances):
+		w.l.checkElement(at(), f, name)
+	default:
+		w.l.fail(at(), "bad-template", "use .Name, or for an attribute, .Value", "a match of %s has no .%s, so the rule fails", f.name, name)
+	}
+}

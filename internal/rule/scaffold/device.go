@@ -1,0 +1,105 @@
+package scaffold
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/translate"
+)
+
+// ForDevice drafts a rule for nodes with a device like one of the given. which is a
+// device's name in the slices, a PCI address, a kernel name, vendor:device, or a kind.
+func ForDevice(devices []translate.Device, which string) (Draft, error) {
+	table := schema.Builtin()
+	devices = slices.DeleteFunc(slices.Clone(devices), func(d translate.Device) bool { return d.Shape != schema.Instances })
+	// A card is an accelerator or a NIC before it is a PCI function.
+	rank := func(d translate.Device) int {
+		return slices.Index([]string{schema.PCI, "network.device", "storage.block", "pci.device"}, d.Feature)
+	}
+	slices.SortStableFunc(devices, func(a, b translate.Device) int { return cmp.Compare(rank(a), rank(b)) })
+
+	var found []translate.Device
+	models := map[string]string{}
+	for _, d := range devices {
+		e := d.Elements
+		if slices.Contains([]string{d.Name, d.Kind, e["address"], strings.TrimPrefix(e["address"], "0000:"), e["name"], e["vendor"] + ":" + e["device"]}, which) &&
+			(found == nil || d.Feature == found[0].Feature) {
+			found = append(found, d)
+			if model := fmt.Sprint(deviceTerm(table, d).lines); models[model] == "" {
+				models[model] = d.Name + " (" + describe(d) + ")"
+			}
+		}
+	}
+	switch {
+	case found == nil:
+		var names []string
+		for _, d := range devices[:min(len(devices), 20)] {
+			names = append(names, d.Name)
+		}
+		return Draft{}, fmt.Errorf("the node has no device %q; some that it has: %s", which, cmp.Or(strings.Join(names, ", "), "none"))
+	case len(models) > 1:
+		return Draft{}, fmt.Errorf("%q fits different devices, so name one: %s", which, strings.Join(slices.Sorted(maps.Values(models)), ", "))
+	}
+
+	d := found[0]
+	t := deviceTerm(table, d)
+	if t.lines == nil {
+		return Draft{}, fmt.Errorf("%s has no element that tells what it is", d.Name)
+	}
+	for _, element := range slices.Sorted(maps.Keys(d.Elements)) {
+		if !particular(element) && !slices.ContainsFunc(t.lines, func(l line) bool { return l.element == element }) {
+			l := is(table, d.Feature, schema.Instances, element, d.Elements[element])
+			l.optional = true
+			t.lines = append(t.lines, l)
+		}
+	}
+	name := []string{d.Kind}
+	for _, l := range t.lines {
+		if !l.optional && l.element != "kind" && l.element != "class" {
+			name = append(name, l.values...)
+		}
+	}
+	return Draft{Name: nameOf(name...), about: "Nodes with this device: " + describe(d) + ".", counted: d.Feature, terms: []term{t}}, nil
+}
+
+// deviceTerm matches a device by what it is: by ids where it has them, since names
+// change with the driver and pci.ids.
+func deviceTerm(table schema.Table, d translate.Device) term {
+	var elements []string
+	switch e := d.Elements; {
+	case e["vendor"] != "" && e["device"] != "":
+		elements = []string{"kind", "class", "vendor", "device"}
+	case e["model"] != "":
+		elements = []string{"kind", "bus", "model"}
+	case d.Feature == schema.Accelerator || d.Feature == schema.NIC:
+		elements = []string{"kind", "driver"}
+	default:
+		elements = slices.DeleteFunc(slices.Sorted(maps.Keys(e)), particular)
+	}
+	t := term{feature: d.Feature}
+	for _, element := range elements {
+		if value, ok := d.Elements[element]; ok {
+			t.lines = append(t.lines, is(table, d.Feature, schema.Instances, element, value))
+		}
+	}
+	return t
+}
+
+// particular reports whether an element tells where a device is or which one it is,
+// and so differs between devices that are alike.
+func particular(element string) bool {
+	return slices.Contains([]string{
+		"address", "name", "id", "path", "port", "controller", "physfn", "numa_node", "memory_numa_node", "nearest_node", "package",
+		"pcie_root", "pcie_switch", "iommu_group", "device_nodes", "rdma_device", "cpus", "first_cpu", "distances", "module_id",
+		"uuid", "serial", "wwid", "mac", "xgmi_hive", "health_reason", "vendor_name", "device_name", "operstate",
+	}, element)
+}
+
+func describe(d translate.Device) string {
+	e := d.Elements
+	return cmp.Or(e["model"], e["device_name"], strings.Trim(e["vendor"]+":"+e["device"], ":"), d.Name)
+}

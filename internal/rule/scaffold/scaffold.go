@@ -1,0 +1,142 @@
+// Package scaffold writes a commented NodeFeatureRule from what a node has.
+package scaffold
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/text"
+)
+
+// Draft is a rule that is yet to be named and written.
+type Draft struct {
+	// Name names the object, the rule and its label.
+	Name string
+
+	about string
+	// counted is the feature whose matches a second label counts, if any.
+	counted string
+	terms   []term
+}
+
+type term struct {
+	feature, comment string
+	lines            []line
+}
+
+// line is one expression.
+type line struct {
+	element string
+	op      nfd.MatchOp
+	values  []string
+	comment string
+	// optional lines are written as comments.
+	optional bool
+}
+
+// is returns the expression that matches a value and, for an amount, any larger.
+func is(table schema.Table, feature string, shape schema.Shape, element, value string) line {
+	declared, _ := table.Feature(feature, shape)
+	row, _ := declared.Element(element)
+	l := line{element: element, op: nfd.MatchIn, values: []string{value}, comment: row.Meaning}
+	_, notNumber := strconv.Atoi(value)
+	switch {
+	case row.Type == schema.Bool && value == "true":
+		l.op, l.values = nfd.MatchIsTrue, nil
+	case row.Type == schema.Bool && value == "false":
+		l.op, l.values = nfd.MatchIsFalse, nil
+	case row.Type == schema.Capacity && notNumber == nil:
+		l.op = nfd.MatchGe
+	}
+	return l
+}
+
+// nameOf makes a default name of words, with room for the suffix of the count.
+func nameOf(words ...string) string {
+	return cmp.Or(strings.TrimRight(text.Cut(text.DNSLabel(strings.Join(words, "-")), maxName), "-"), "device")
+}
+
+const maxName = validation.LabelValueMaxLength - len(".count")
+
+// YAML returns the rule. Text from hardware is quoted in values, and kept to one
+// line in comments.
+func (d Draft) YAML() (string, error) {
+	if len(validation.IsDNS1123Subdomain(d.Name)) > 0 || len(d.Name) > maxName {
+		return "", fmt.Errorf("%q cannot name both an object and a label: use at most %d lower-case letters, digits, '-' and '.'", d.Name, maxName)
+	}
+	var b strings.Builder
+	write := func(format string, args ...any) { b.WriteString(text.Printable(fmt.Sprintf(format, args...)) + "\n") }
+	label := nfd.FeatureLabelNs + "/" + d.Name
+	write("# %s", d.about)
+	write("apiVersion: %s", nfd.SchemeGroupVersion)
+	write("kind: NodeFeatureRule")
+	write("metadata:")
+	write("  name: %q", d.Name)
+	write("spec:")
+	write("  rules:")
+	write("    - name: %q", d.Name)
+	write("      labels:")
+	write(`        %s: "true"`, label)
+	if d.counted != "" {
+		write("      # The template sees the devices that match, so this counts them.")
+		write("      labelsTemplate: |")
+		write("        %s.count={{ len %s }}", label, templateField(d.counted))
+	}
+	write("      # Every term must hold. All lines of one term must hold for the same device.")
+	write("      matchFeatures:")
+	for _, t := range d.terms {
+		if t.comment != "" {
+			write("        # %s", t.comment)
+		}
+		write("        - feature: %s", quoted(t.feature))
+		write("          matchExpressions:")
+		for i, l := range t.lines {
+			prefix := ""
+			if l.optional {
+				if prefix = "# "; !t.lines[i-1].optional {
+					write("            # To narrow it down, uncomment any of these:")
+				}
+			}
+			write("            %s%s", prefix, l)
+		}
+	}
+	return b.String(), nil
+}
+
+func (l line) String() string {
+	s := fmt.Sprintf("%s: {op: %s", quoted(l.element), l.op)
+	if l.values != nil {
+		values := make([]string, len(l.values))
+		for i, value := range l.values {
+			values[i] = strconv.Quote(value)
+		}
+		s += ", value: [" + strings.Join(values, ", ") + "]"
+	}
+	if s += "}"; l.comment != "" {
+		s += " # " + l.comment
+	}
+	return s
+}
+
+// quoted leaves the quotes off a name that YAML can only take for text.
+func quoted(name string) string {
+	plain := name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_.") == "" && name[0] >= 'a'
+	if plain && !strings.Contains(" y n on off yes no true false null ", " "+name+" ") {
+		return name
+	}
+	return strconv.Quote(name)
+}
+
+func templateField(feature string) string {
+	domain, name, _ := strings.Cut(feature, ".")
+	if text.Identifier(domain) == domain && text.Identifier(name) == name {
+		return "." + feature
+	}
+	return fmt.Sprintf("(index . %q %q)", domain, name)
+}
