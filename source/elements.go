@@ -79,6 +79,7 @@ func PCIElements(d *PCIDevice) Elements {
 	e.Int("link_width", details.LinkWidth)
 	e.Int("max_link_width", details.MaxLinkWidth)
 	e.Int("max_link_speed_mts", details.MaxLinkSpeed)
+	e.Int("usable_link_speed_mts", details.UsableLinkSpeed)
 	if details.TotalVFs > 0 {
 		e.Int("sriov_totalvfs", details.TotalVFs)
 		e.Int("sriov_numvfs", details.NumVFs)

@@ -37,7 +37,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, config: config.Default(), noted: map[string]bool{}}
 	root := a.rootCommand()
-	root.SetArgs(arguments(args))
+	root.SetArgs(asKubectlPlugin(root, args[0], arguments(args)))
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil:
 		return 0
@@ -53,6 +53,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "nodeslice",
 		Short:         "Probe a machine and describe it as a NodeFeature and as ResourceSlices",
+		Version:       versionLine(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
@@ -69,6 +70,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.probeCommand(),
 		a.snapshotCommand(),
+		a.diffCommand(),
+		a.versionCommand(),
 		a.translateCommand(),
 		a.publishCommand(),
 		a.unpublishCommand(),

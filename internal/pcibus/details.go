@@ -17,6 +17,9 @@ type Details struct {
 	TotalVFs, NumVFs                 int64
 	// MaxLinkSpeed, in MT/s, and MaxLinkWidth are what the card can do.
 	MaxLinkSpeed, MaxLinkWidth int64
+	// UsableLinkSpeed is the top speed that both ends have. The current speed is
+	// not read: it falls whenever a device is idle.
+	UsableLinkSpeed int64
 	// LinkWidth is the number of lanes in use, and Narrow is true if both ends
 	// of the link could use more.
 	LinkWidth int64
@@ -28,7 +31,7 @@ func (d *Device) readDetails(root *sysfs.Root) Details {
 		Driver:     root.LinkName(d.Dir + "/driver"),
 		NUMANode:   root.Int(d.Dir + "/numa_node"),
 		IOMMUGroup: sysfs.ParseInt(root.LinkName(d.Dir + "/iommu_group")),
-		TotalVFs:   -1, NumVFs: -1, MaxLinkSpeed: -1, MaxLinkWidth: -1, LinkWidth: -1,
+		TotalVFs:   -1, NumVFs: -1, MaxLinkSpeed: -1, MaxLinkWidth: -1, UsableLinkSpeed: -1, LinkWidth: -1,
 	}
 	if details.SubsystemVendor = hexID(root.Hex(d.Dir + "/subsystem_vendor")); details.SubsystemVendor != "" {
 		details.SubsystemDevice = hexID(root.Hex(d.Dir + "/subsystem_device"))
@@ -53,8 +56,9 @@ func (details *Details) readLink(root *sysfs.Root, card *Device) {
 	if own.width < 0 {
 		return
 	}
-	// A narrower slot is no fault.
-	possible := min(own.width, card.Parent.ownLink().width)
+	port := card.Parent.ownLink()
+	details.UsableLinkSpeed = min(own.speed, port.speed)
+	possible := min(own.width, port.width) // a narrower slot is no fault
 	details.LinkWidth = possible
 	// A sleeping device may have dropped lanes, and asking would wake it.
 	if root.String(card.Dir+"/power/runtime_status") == "suspended" {

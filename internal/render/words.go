@@ -58,7 +58,7 @@ func link(e elements) string {
 	if lanes != "" && e.int("link_width") < e.int("max_link_width") {
 		lanes += e.say("/%s", "max_link_width")
 	}
-	return join(" ", generation[e.int("max_link_speed_mts")], lanes)
+	return join(" ", generation[e.int("usable_link_speed_mts")], lanes)
 }
 
 func health(e elements) cell {

@@ -33,6 +33,7 @@ func functionDetails() []Element {
 		{Name: "link_width", Type: Int, Meaning: "PCIe lanes in use", Example: "16"},
 		{Name: "max_link_width", Type: Int, Meaning: "PCIe lanes that the device has", Example: "16"},
 		{Name: "max_link_speed_mts", Type: Int, Meaning: "the device's top PCIe speed in MT/s: 16000 is PCIe 4", Example: "32000"},
+		{Name: "usable_link_speed_mts", Type: Int, Meaning: "top PCIe speed that both the device and its port have", Example: "16000"},
 		{Name: "iommu_group", Type: Int, Meaning: "IOMMU group", Example: "42"},
 		{Name: "sriov_totalvfs", Type: Int, Meaning: "SR-IOV virtual functions that the device can have, if any", Example: "64"},
 		{Name: "sriov_numvfs", Type: Int, Meaning: "virtual functions that are enabled", Example: "8"},

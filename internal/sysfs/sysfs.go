@@ -3,6 +3,7 @@
 package sysfs
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -61,6 +62,26 @@ func Open(name string) (*Root, error) {
 		return nil, err
 	}
 	return root, nil
+}
+
+// IsCapture reports whether name is for Open: a directory that holds a machine,
+// or a file that starts like an archive. It does not read from a pipe.
+func IsCapture(name string) bool {
+	info, err := os.Stat(name)
+	if err == nil && info.IsDir() {
+		dir, err := openDirectory(name)
+		return err == nil && isMachine(dir)
+	}
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, err = decompress(bufio.NewReader(file))
+	return !errors.Is(err, errNotArchive)
 }
 
 // Check fails if the root is no machine, as when sysfs is not mounted there.

@@ -1,7 +1,7 @@
 package accelerator
 
 import (
-	"path"
+	"fmt"
 	"strings"
 
 	"github.com/nodeslice/nodeslice/internal/schema"
@@ -11,13 +11,7 @@ import (
 // describeHabana reads the files of Documentation/ABI/testing/sysfs-driver-habanalabs.
 func describeHabana(host *source.Host, cards []*card) {
 	for _, c := range ofVendor(cards, vendorHabana) {
-		dir := c.dir
-		for _, node := range c.nodes {
-			if n, ok := strings.CutPrefix(node, "/dev/accel/accel"); ok {
-				dir = "sys/class/accel/" + path.Base(node) + "/device"
-				c.addNode("/dev/accel/accel_controlD" + n)
-			}
-		}
+		dir := findHabana(host, c)
 		deviceType := host.String(dir + "/device_type") // "GAUDI2"
 		c.Text("architecture", strings.ToLower(deviceType))
 		if c.Elements["model"] == "" {
@@ -34,4 +28,23 @@ func describeHabana(host *source.Host, cards []*card) {
 			c.Health(schema.HealthDegraded, "in-reset")
 		}
 	}
+}
+
+// findHabana adds the card's control node and returns the directory of its files.
+func findHabana(host *source.Host, c *card) string {
+	for _, node := range c.nodes {
+		if n, ok := strings.CutPrefix(node, "/dev/accel/accel"); ok {
+			c.addNode("/dev/accel/accel_controlD" + n)
+			return "sys/class/accel/accel" + n + "/device"
+		}
+	}
+	// Before it joined the accel class, the driver had a class of its own.
+	for _, n := range host.Numbered("sys/class/habanalabs", "hl") {
+		if dir := fmt.Sprintf("sys/class/habanalabs/hl%d", n); host.String(dir+"/pci_addr") == c.pci.Address {
+			c.addNode(fmt.Sprintf("/dev/hl%d", n))
+			c.addNode(fmt.Sprintf("/dev/hl_controlD%d", n))
+			return dir
+		}
+	}
+	return c.dir
 }

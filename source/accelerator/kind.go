@@ -24,7 +24,7 @@ const (
 // It needs no driver. A virtual function has the kind of its parent.
 func Kind(d *source.PCIDevice) string {
 	switch {
-	case neuronModel(d) != "", tpuModel(d) != "":
+	case isNeuron(d), tpuModel(d) != "":
 		return "npu"
 	case isFPGA(d):
 		return "fpga"

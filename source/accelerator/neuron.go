@@ -1,21 +1,23 @@
 package accelerator
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/nodeslice/nodeslice/internal/sysfs"
 	"github.com/nodeslice/nodeslice/source"
 )
 
 const neuronDir = "sys/devices/virtual/neuron_device"
 
-// neuronModel goes by device id, since Amazon's network and storage devices have
-// the same vendor.
+// isNeuron goes by device id, since Amazon's network and storage devices have the
+// same vendor.
+func isNeuron(d *source.PCIDevice) bool {
+	return d.Vendor == vendorAmazon && strings.HasPrefix(d.Device, "7")
+}
+
 func neuronModel(d *source.PCIDevice) string {
-	if d.Vendor != vendorAmazon {
-		return ""
-	}
 	switch d.Device {
 	case "7064", "7065", "7066", "7067":
 		return "Inferentia"
@@ -32,26 +34,32 @@ func neuronModel(d *source.PCIDevice) string {
 // describeNeuron covers AWS Inferentia and Trainium. The driver's devices have no
 // link to their PCI function, so a card gets only what all of them agree on.
 func describeNeuron(host *source.Host, cards []*card) {
-	cards = slices.DeleteFunc(slices.Clone(cards), func(c *card) bool { return neuronModel(c.pci) == "" })
+	cards = slices.DeleteFunc(slices.Clone(cards), func(c *card) bool { return !isNeuron(c.pci) })
 	if len(cards) == 0 {
 		return
 	}
 	devices := host.Numbered(neuronDir, "neuron")
-	agreed := func(file string) string {
-		var values []string
-		for _, n := range devices {
-			values = append(values, host.String(fmt.Sprintf("%s/neuron%d/%s", neuronDir, n, file)))
-		}
-		if values = slices.Compact(values); len(values) != 1 || len(devices) != len(cards) {
-			return ""
-		}
-		return values[0]
+	type facts struct {
+		model, architecture string
+		cores               int
 	}
-	cores, architecture := sysfs.ParseInt(agreed("core_count")), agreed("info/architecture/arch_type")
+	var seen []facts
+	for _, n := range devices {
+		dir := fmt.Sprintf("%s/neuron%d", neuronDir, n)
+		seen = append(seen, facts{
+			model:        host.String(dir + "/info/architecture/device_name"),
+			architecture: host.String(dir + "/info/architecture/arch_type"),
+			cores:        len(host.Numbered(dir, "neuron_core")), // core_count is only for root
+		})
+	}
+	var agreed facts
+	if seen = slices.Compact(seen); len(seen) == 1 && len(devices) == len(cards) {
+		agreed = seen[0]
+	}
 	for _, c := range cards {
-		c.Set("model", neuronModel(c.pci))
-		c.Positive("compute_units", cores)
-		c.Text("architecture", architecture)
+		c.Text("model", cmp.Or(neuronModel(c.pci), agreed.model))
+		c.Positive("compute_units", int64(agreed.cores))
+		c.Text("architecture", agreed.architecture)
 		if len(cards) == 1 && len(devices) == 1 {
 			c.addNode(fmt.Sprintf("/dev/neuron%d", devices[0]))
 		}

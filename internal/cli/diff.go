@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodeslice/nodeslice/internal/diff"
+	"github.com/nodeslice/nodeslice/internal/manifest"
+	"github.com/nodeslice/nodeslice/internal/sysfs"
+)
+
+func (a *app) diffCommand() *cobra.Command {
+	var in inputFlags
+	var flags probeFlags
+	var exact bool
+	output := "text"
+	cmd := &cobra.Command{
+		Use:   "diff A B [C...] | FILE | --cluster [NODE...]",
+		Short: "Compare the hardware of two machines, or group that of many",
+		Long: `Compare machines. Each argument is a capture, a file or directory of NodeFeatures,
+- for standard input, or / for this machine. With --cluster they are names of nodes.
+
+Two machines give one line for each device that came, went or changed. More are
+grouped by hardware, and each group is set against the most similar larger one.
+The exit status is 1 if there is a difference.`,
+		Example: `  nodeslice diff last-week.tar.gz /
+  nodeslice diff --cluster gpu-1 gpu-2
+  nodeslice diff snapshots/*.tar.gz`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			flags.apply(cmd, &a.config.Probe)
+			comparison := diff.New(exact)
+			add := a.compareFiles
+			if in.cluster {
+				add = a.compareCluster
+			}
+			if err := add(cmd.Context(), comparison, in, args); err != nil {
+				return err
+			}
+			if n := comparison.Machines(); n < 2 {
+				return fmt.Errorf("a comparison takes at least two machines, but got %d (this machine is /)", n)
+			}
+			report := comparison.Report()
+			var err error
+			if output == "text" {
+				_, err = io.WriteString(a.stdout, report.Text())
+			} else {
+				err = manifest.Write(a.stdout, output, report)
+			}
+			if err == nil && len(report.Groups) > 1 {
+				return errNo
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&exact, "exact", false, "compare everything, also UUIDs, device numbering, labels and others' features")
+	cmd.Flags().BoolVar(&in.cluster, "cluster", false, "read NodeFeatures from the cluster")
+	in.clusterFlags.register(cmd)
+	namespaceFlag(cmd, &in.namespace)
+	flags.register(cmd)
+	choiceFlag(cmd, &output, "output", "o", "`format`", "text", "yaml", "json")
+	return cmd
+}
+
+// compareFiles reads each argument alone, since two may describe the same node.
+func (a *app) compareFiles(ctx context.Context, comparison *diff.Comparison, in inputFlags, args []string) error {
+	for _, arg := range args {
+		if arg != "-" && sysfs.IsCapture(arg) {
+			spec, err := a.probeSpec(ctx, arg)
+			if err != nil {
+				return err
+			}
+			comparison.Add(arg, spec)
+			continue
+		}
+		in.files = []string{arg}
+		inv, err := a.load(ctx, in)
+		if err != nil {
+			return err
+		}
+		nodes := inv.FeatureNodes()
+		if len(nodes) == 0 {
+			return fmt.Errorf("%s has only ResourceSlices: pass it through nodeslice translate --to nodefeature", arg)
+		}
+		for _, node := range nodes {
+			name := node
+			if len(args) > 1 && len(nodes) == 1 {
+				name = arg
+			} else if len(args) > 1 {
+				name = arg + ":" + node
+			}
+			comparison.Add(name, inv.Spec(node))
+		}
+	}
+	return nil
+}
+
+func (a *app) compareCluster(ctx context.Context, comparison *diff.Comparison, in inputFlags, nodes []string) error {
+	if len(nodes) == 0 {
+		nodes = []string{""} // all
+	}
+	for _, in.node = range nodes {
+		inv, err := a.load(ctx, in)
+		if err != nil {
+			return err
+		}
+		for _, node := range inv.FeatureNodes() {
+			comparison.Add(node, inv.Spec(node))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package diff
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/schema"
+)
+
+// maxBaselines bounds the work for each group, however many there are.
+const maxBaselines = 8
+
+// Comparison sorts machines into groups with the same hardware. It keeps the
+// features of only one machine of each group.
+type Comparison struct {
+	exact    bool
+	table    schema.Table
+	machines int
+	groups   []*Group
+	byDigest map[[sha256.Size]byte][]*Group
+}
+
+// Group is machines with the same hardware.
+type Group struct {
+	Nodes []string `json:"nodes"`
+	// ComparedWith is a node of the first group or of a larger one, and
+	// Changes leads from there to here. The first group has neither.
+	ComparedWith string   `json:"comparedWith,omitempty"`
+	Changes      []Change `json:"changes,omitempty"`
+
+	machine machine
+}
+
+// Report is the result of a comparison.
+type Report struct {
+	// Groups has the largest first, and equal ones in the order of input.
+	Groups []*Group `json:"groups"`
+}
+
+// New starts a comparison. An exact one also counts what differs between
+// machines of the same make, such as UUIDs, and features other than hardware.
+func New(exact bool) *Comparison {
+	return &Comparison{exact: exact, table: schema.Builtin(), byDigest: map[[sha256.Size]byte][]*Group{}}
+}
+
+// Add adds a machine.
+func (c *Comparison) Add(name string, spec nfd.NodeFeatureSpec) {
+	c.machines++
+	m := c.newMachine(spec)
+	digest := c.digest(m)
+	for _, group := range c.byDigest[digest] {
+		if c.sameMemory(group.machine, m) {
+			group.Nodes = append(group.Nodes, name)
+			return
+		}
+	}
+	group := &Group{Nodes: []string{name}, machine: m}
+	c.groups = append(c.groups, group)
+	c.byDigest[digest] = append(c.byDigest[digest], group)
+}
+
+// Machines counts the calls of Add.
+func (c *Comparison) Machines() int { return c.machines }
+
+// digest covers everything that must be equal within a group.
+func (c *Comparison) digest(m machine) [sha256.Size]byte {
+	var content []byte
+	for _, k := range slices.SortedFunc(maps.Keys(m), compareKeys) {
+		content = fmt.Appendf(content, "\n%q %s %q", k.feature, k.shape, k.device)
+		for _, name := range slices.Sorted(maps.Keys(m[k])) {
+			if !c.ignored(k, name) && !c.approximate(k, name) {
+				content = fmt.Appendf(content, " %q=%q", name, m[k][name])
+			}
+		}
+	}
+	return sha256.Sum256(content)
+}
+
+// sameMemory compares what the digest leaves out.
+func (c *Comparison) sameMemory(a, b machine) bool {
+	for k := range a {
+		if (k.feature == schema.Memory || k.feature == schema.NUMA) && len(c.elementChanges(k, a[k], b[k])) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// Report compares each group with the most similar of the larger ones, so that a
+// GPU node that lost a card is set against GPU nodes, even if most nodes have none.
+func (c *Comparison) Report() Report {
+	groups := slices.Clone(c.groups)
+	slices.SortStableFunc(groups, func(a, b *Group) int { return len(b.Nodes) - len(a.Nodes) })
+	for i, group := range groups {
+		for j, baseline := range groups[:min(i, maxBaselines)] {
+			if j > 0 && len(baseline.Nodes) == len(group.Nodes) {
+				break
+			}
+			if changes := c.changes(baseline.machine, group.machine); j == 0 || len(changes) < len(group.Changes) {
+				group.ComparedWith, group.Changes = baseline.Nodes[0], changes
+			}
+		}
+	}
+	return Report{Groups: groups}
+}

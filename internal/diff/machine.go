@@ -1,0 +1,116 @@
+// Package diff compares the hardware of machines.
+package diff
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/schema"
+)
+
+// key names a thing that two machines may both have: a whole feature, or one instance.
+type key struct {
+	feature string
+	shape   schema.Shape
+	// device is an instance's identity, and is "" for the feature itself.
+	device string
+	// repeat tells apart instances with the same identity.
+	repeat int
+}
+
+// machine holds the elements of each feature and instance.
+type machine map[key]map[string]string
+
+// labelsFeature stands for a NodeFeature's labels.
+const labelsFeature = "labels"
+
+func (c *Comparison) newMachine(spec nfd.NodeFeatureSpec) machine {
+	m := machine{}
+	for name, set := range spec.Features.Flags {
+		flags := map[string]string{}
+		for flag := range set.Elements {
+			flags[flag] = "true"
+		}
+		m[key{feature: name, shape: schema.Flags}] = flags
+	}
+	for name, set := range spec.Features.Attributes {
+		m[key{feature: name, shape: schema.Attributes}] = set.Elements
+	}
+	for name, set := range spec.Features.Instances {
+		m[key{feature: name, shape: schema.Instances}] = nil
+		declared, _ := c.table.Feature(name, schema.Instances)
+		repeats := map[string]int{}
+		for _, instance := range set.Elements {
+			device := identity(declared, instance.Attributes)
+			m[key{name, schema.Instances, device, repeats[device]}] = instance.Attributes
+			repeats[device]++
+		}
+	}
+	if c.exact {
+		m[key{feature: labelsFeature, shape: schema.Attributes}] = spec.Labels
+		return m
+	}
+	// nodeslice's features say all that nfd-worker's say of hardware.
+	probed := slices.ContainsFunc(slices.Collect(maps.Keys(m)), func(k key) bool { return schema.Own(k.feature) })
+	maps.DeleteFunc(m, func(k key, _ map[string]string) bool {
+		return probed && !schema.Own(k.feature) || slices.Contains([]string{schema.Summary, "system.name", "network.virtual"}, k.feature)
+	})
+	return m
+}
+
+// identity follows the schema. An instance of an unknown feature is all its elements.
+func identity(declared schema.Feature, elements map[string]string) string {
+	var parts []string
+	for _, names := range declared.Identity {
+		if elements[names[0]] == "" {
+			continue
+		}
+		for _, name := range names {
+			if elements[name] != "" {
+				parts = append(parts, elements[name])
+			}
+		}
+		return strings.Join(parts, "/")
+	}
+	for _, name := range slices.Sorted(maps.Keys(elements)) {
+		parts = append(parts, name+"="+elements[name])
+	}
+	return "{" + strings.Join(parts, ", ") + "}"
+}
+
+// ignored reports whether an element differs between machines of the same make.
+func (c *Comparison) ignored(k key, element string) bool {
+	if c.exact {
+		return false
+	}
+	switch element {
+	case "uuid", "serial", "mac", "wwid", "xgmi_hive", "rdma_nic", "rdma_nic_address", "rdma_nic_shares":
+		return true // they belong to one unit, or follow from another device
+	case "iommu_group", "device_nodes", "rdma_device":
+		return true // the kernel numbers them in order, so one lost card shifts the rest
+	case "name":
+		return k.feature == schema.Disk
+	case "vendor_name", "device_name":
+		return true // they depend on the host's pci.ids
+	case "model":
+		return k.feature == schema.NIC
+	}
+	return false
+}
+
+// approximate reports whether an element is memory that the kernel counts after
+// taking its own share, which varies from boot to boot.
+func (c *Comparison) approximate(k key, element string) bool {
+	return !c.exact && (k.feature == schema.Memory && element == "total_bytes" || k.feature == schema.NUMA && element == "memory_bytes")
+}
+
+// near is true within half a percent, which is less than any one DIMM.
+func near(a, b string) bool {
+	x, errX := strconv.ParseFloat(a, 64)
+	y, errY := strconv.ParseFloat(b, 64)
+	return errX == nil && errY == nil && max(x, y)-min(x, y) <= max(x, y)/200
+}
