@@ -8,9 +8,10 @@ TOOLS := $(CURDIR)/.cache/bin
 build:
 	go build -o bin/nodeslice ./cmd/nodeslice
 
-# The suites in test/ start servers, so they run one at a time.
+# The suites in test/ start servers, so they run one at a time. They run the binary,
+# whose changes the test cache would not see.
 test: tools
 	go test ./cmd/... ./internal/... ./source/...
-	go test -p 1 -timeout 30m ./test/...
+	go test -count=1 -p 1 -timeout 30m ./test/...
 
 include mk/*.mk

@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
@@ -67,12 +68,12 @@ func parseCapacity(value string) (resource.Quantity, bool) {
 		return resource.Quantity{}, false
 	}
 	quantity, err := resource.ParseQuantity(value)
-	// The parser takes a bare suffix for zero, and caps what is too large.
+	// The parser takes a bare suffix for zero, and 16Ei for the largest int64.
 	if err != nil || value[0] < '0' || value[0] > '9' {
 		return resource.Quantity{}, false
 	}
 	size, err := strconv.ParseInt(quantityText(quantity), 10, 64)
-	if err != nil {
+	if err != nil || size == math.MaxInt64 {
 		return resource.Quantity{}, false
 	}
 	format := resource.DecimalSI

@@ -54,6 +54,7 @@ type Cluster struct {
 	program   string
 	args      []string
 	apiServer *Process
+	binary    string
 	kube      *kube.Client
 }
 
@@ -157,6 +158,6 @@ func (c *Cluster) StartScheduler(t testing.TB) *Process {
 // StartNFDMaster starts nfd-master in Namespace.
 func (c *Cluster) StartNFDMaster(t testing.TB, flags ...string) *Process {
 	t.Helper()
-	args := append([]string{"-kubeconfig", c.Kubeconfig, "-config=", "-port", NoPort}, flags...)
+	args := append([]string{"-kubeconfig", c.Kubeconfig, "-config", os.DevNull, "-port", NoPort}, flags...)
 	return Spawn(t, []string{"NODE_NAME=control-plane", "KUBERNETES_NAMESPACE=" + Namespace}, Tool(t, "nfd-master"), args...)
 }
