@@ -158,6 +158,8 @@ func (c *Cluster) StartScheduler(t testing.TB) *Process {
 // StartNFDMaster starts nfd-master in Namespace.
 func (c *Cluster) StartNFDMaster(t testing.TB, flags ...string) *Process {
 	t.Helper()
+	// It ends at once if its own Node is missing.
+	c.Apply(t, "{apiVersion: v1, kind: Node, metadata: {name: control-plane}}")
 	args := append([]string{"-kubeconfig", c.Kubeconfig, "-config", os.DevNull, "-port", NoPort}, flags...)
 	return Spawn(t, []string{"NODE_NAME=control-plane", "KUBERNETES_NAMESPACE=" + Namespace}, Tool(t, "nfd-master"), args...)
 }
