@@ -2,63 +2,68 @@ package accelerator
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/nodeslice/nodeslice/internal/sysfs"
 	"github.com/nodeslice/nodeslice/source"
 )
 
-// describeRDMA gives each card its nearest RDMA NIC. Among equally near ones it
-// takes the one given out least, so that GPUs and NICs on one switch pair up.
+// scope is something that two functions can share: a bridge within a switch, a
+// root complex, a NUMA node or the machine.
+type scope struct{ kind, name string }
+
+// scopes lists those of a function, smallest first.
+func scopes(d *source.PCIDevice) []scope {
+	var list []scope
+	if d.Switch() != "" {
+		for bridge := d.Parent; bridge.Parent != nil; bridge = bridge.Parent {
+			list = append(list, scope{"switch", bridge.Address})
+		}
+	}
+	if d.Root != "" {
+		list = append(list, scope{"root", d.Root})
+	}
+	if node := d.Details().NUMANode; node >= 0 {
+		list = append(list, scope{"numa", strconv.FormatInt(node, 10)})
+	}
+	return append(list, scope{kind: "machine"})
+}
+
+// describeRDMA gives each card its nearest RDMA NIC. Equally near ones are given
+// out in turn, so that the GPUs and NICs of one switch pair up.
 func describeRDMA(host *source.Host, bus *source.PCIBus, cards []*card) {
 	if len(cards) == 0 {
 		return
 	}
 	type nic struct {
-		name  string
-		pci   *source.PCIDevice
-		given int
+		name string
+		pci  *source.PCIDevice
 	}
-	var nics []*nic
+	var nics []nic
 	for _, name := range host.List("sys/class/infiniband") {
-		// Subfunctions have another directory in between.
+		// A subfunction has another directory in between.
 		if d, below := bus.Owner(host.Follow("sys/class/infiniband/" + name)); d != nil && !d.Virtual && strings.HasPrefix(below, "infiniband/") {
-			nics = append(nics, &nic{name: name, pci: d})
+			nics = append(nics, nic{name, d})
 		}
 	}
-	slices.SortStableFunc(nics, func(a, b *nic) int { return sysfs.Compare(a.pci.Address, b.pci.Address) })
+	slices.SortStableFunc(nics, func(a, b nic) int { return sysfs.Compare(a.pci.Address, b.pci.Address) })
+	within, turns := map[scope][]nic{}, map[scope]int{}
+	for _, n := range nics {
+		for _, s := range scopes(n.pci) {
+			within[s] = append(within[s], n)
+		}
+	}
 	for _, c := range cards {
-		var best *nic
-		bestScore, bestShares := -1, ""
-		for _, n := range nics {
-			if score, shares := nearness(c.pci, n.pci); score > bestScore || score == bestScore && n.given < best.given {
-				best, bestScore, bestShares = n, score, shares
+		for _, s := range scopes(c.pci) {
+			if near := within[s]; len(near) > 0 {
+				n := near[turns[s]%len(near)]
+				turns[s]++
+				c.Text("rdma_nic", n.name)
+				c.Set("rdma_nic_address", n.pci.Address)
+				c.Set("rdma_nic_shares", s.kind)
+				break
 			}
 		}
-		if best != nil {
-			best.given++
-			c.Text("rdma_nic", best.name)
-			c.Set("rdma_nic_address", best.pci.Address)
-			c.Set("rdma_nic_shares", bestShares)
-		}
 	}
-}
-
-// nearness scores two functions, higher for nearer, and names what they share.
-func nearness(a, b *source.PCIDevice) (score int, shares string) {
-	switch node := a.Details().NUMANode; {
-	case a.Switch() != "" && a.Switch() == b.Switch():
-		score = 3
-		for bridge := a.Parent; bridge != nil; bridge = bridge.Parent {
-			if strings.HasPrefix(b.Dir, bridge.Dir+"/") {
-				score++
-			}
-		}
-		return score, "switch"
-	case a.Root != "" && a.Root == b.Root:
-		return 2, "root"
-	case node >= 0 && node == b.Details().NUMANode:
-		return 1, "numa"
-	}
-	return 0, "machine"
 }
