@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -81,6 +82,11 @@ func (m Mapping) validate() error {
 	}
 	known := []schema.Type{schema.String, schema.Int, schema.Bool, schema.Version, schema.Capacity}
 	for _, feature := range slices.Sorted(maps.Keys(m.Features)) {
+		for _, element := range m.Features[feature].NameFrom {
+			if err := checkElement(feature, element); err != nil {
+				return fmt.Errorf("mapping.features.%s.nameFrom: %w", feature, err)
+			}
+		}
 		types := m.Features[feature].Types
 		for _, element := range slices.Sorted(maps.Keys(types)) {
 			if !slices.Contains(known, types[element]) {
@@ -105,8 +111,18 @@ func (s Selector) Validate() error {
 		return fmt.Errorf("unknown feature %q; did you mean %s.%s?", s.Feature, schema.Domain, s.Feature)
 	}
 	for _, element := range slices.Sorted(maps.Keys(s.MatchExpressions)) {
-		if err := validateExpression(element, s.MatchExpressions[element]); err != nil {
+		if err := cmp.Or(checkElement(s.Feature, element), validateExpression(element, s.MatchExpressions[element])); err != nil {
 			return fmt.Errorf("matchExpressions.%s: %w", element, err)
+		}
+	}
+	return nil
+}
+
+// checkElement catches a slip in the name of an element of one of nodeslice's features.
+func checkElement(feature, element string) error {
+	for _, declared := range schema.Hardware() {
+		if declared.Name == feature && declared.Index(element) < 0 {
+			return fmt.Errorf("%s has no element %q; see nodeslice explain %[1]s", feature, element)
 		}
 	}
 	return nil
@@ -132,6 +148,8 @@ func (r TaintRule) validate() error {
 		return errors.New("give value or valueFrom, not both")
 	case !slices.Contains(effects, string(r.Effect)):
 		return fmt.Errorf("unknown effect %q (want one of %s)", r.Effect, strings.Join(effects, ", "))
+	case r.ValueFrom != "":
+		return cmp.Or(r.Validate(), checkElement(r.Feature, r.ValueFrom))
 	}
 	return r.Validate()
 }

@@ -32,10 +32,12 @@ func (inv *Inventory) AddDocument(doc *manifest.Document, defaultNode func() (st
 		}
 		return inv.addUnlabelled(doc, object, defaultNode)
 	}
-	for _, kind := range []string{"NodeFeature", sliceapi.Kind} {
-		if doc.Kind != kind && strings.EqualFold(strings.TrimSuffix(doc.Kind, "s"), kind) {
-			return doc.Errorf("unknown kind %q; did you mean %s?", doc.Kind, kind)
-		}
+	// No other kind of these groups has these fields, so the kind is misspelt.
+	switch spec := manifest.Field(doc.Node, "spec"); {
+	case group == nfd.SchemeGroupVersion.Group && manifest.Field(spec, "features") != nil:
+		return doc.Errorf("unknown kind %q; did you mean NodeFeature?", doc.Kind)
+	case group == resourcev1.GroupName && (manifest.Field(spec, "pool") != nil || has("namedResources")):
+		return doc.Errorf("unknown kind %q; did you mean %s?", doc.Kind, sliceapi.Kind)
 	}
 	return nil
 }

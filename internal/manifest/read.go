@@ -121,7 +121,7 @@ func ReadStream(name string, r io.Reader, each func(*Document) error) error {
 func isJSON(head []byte) bool {
 	head = bytes.TrimSpace(head)
 	rest := bytes.TrimLeft(head, "{[ \t\r\n")
-	if len(rest) == len(head) || len(rest) > 0 && !bytes.ContainsAny(rest[:1], `"]}`) {
+	if len(rest) == len(head) || len(rest) > 0 && !bytes.ContainsAny(rest[:1], `"]}/`) {
 		return false
 	}
 	for line := range bytes.Lines(head) {

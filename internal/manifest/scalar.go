@@ -79,7 +79,11 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value) {
 	// The library would round a fraction down, and read 010 as 8.
 	misread := v.CanInt() && (n.ShortTag() != "!!int" || !keepsItsText(n))
 	if d.want(n, yaml.ScalarNode, wanted) && (misread || n.Decode(v.Addr().Interface()) != nil) {
-		d.report(n, "want "+wanted+", found "+excerpt(n.Value), "")
+		fix := ""
+		if n.Style != 0 {
+			fix = "write it without quotes"
+		}
+		d.report(n, "want "+wanted+", found "+excerpt(n.Value), fix)
 	}
 }
 
