@@ -2,13 +2,9 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -32,13 +28,10 @@ type app struct {
 // Main runs a command line, whose first word is the program, and returns the
 // exit status: 0 for success, 1 if the answer is no, 2 for any error.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, config: config.Default(), noted: map[string]bool{}}
 	root := a.rootCommand()
 	root.SetArgs(asKubectlPlugin(root, args[0], arguments(args)))
-	switch err := root.ExecuteContext(ctx); {
+	switch err := root.Execute(); {
 	case err == nil:
 		return 0
 	case errors.Is(err, errNo):

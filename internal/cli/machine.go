@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -35,9 +34,6 @@ func (a *app) probeMachine(ctx context.Context, machine *sysfs.Root) (nfd.NodeFe
 	limited, cancel := context.WithTimeoutCause(ctx, probeTimeout, fmt.Errorf("gave up after %v", probeTimeout))
 	defer cancel()
 	results := probe.Run(limited, machine, sources)
-	if ctx.Err() != nil {
-		return nfd.NodeFeatureSpec{}, errors.New("interrupted")
-	}
 	if !slices.ContainsFunc(results, func(r probe.Result) bool { return r.Err == nil }) {
 		return nfd.NodeFeatureSpec{}, fmt.Errorf("source %s: %w", results[0].Source, results[0].Err)
 	}

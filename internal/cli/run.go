@@ -80,6 +80,9 @@ func (a *app) run(ctx context.Context, f runFlags) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
+	// Only the agent has something to finish. Other commands end at once, also while they wait for input.
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
 
 	opts, err := a.agentOptions(f)
 	if err != nil {
