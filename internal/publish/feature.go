@@ -41,8 +41,17 @@ func (p *Publisher) publishFeature(ctx context.Context, owner metav1.OwnerRefere
 	}
 
 	ref := p.featureRef(wanted.Name)
+	_, others := p.managers(stored.ObjectMeta)
+	mayReplace := stored.UID != "" && (p.options.Force || len(others) == 0)
 	var result nfd.NodeFeature
-	if err := p.client.Apply(ctx, p.options.Write, ref, wanted, &result); apierrors.IsNotFound(err) {
+	err = p.client.Apply(ctx, p.options.Write, ref, wanted, &result)
+	if apierrors.IsInvalid(err) && mayReplace {
+		// Apply turns a map into null when it removes the last key, and the CRD refuses that.
+		if err = p.client.ReplaceSpec(ctx, p.options.Write, ref, wanted.Spec); err == nil && !p.options.DryRun {
+			err = p.client.Apply(ctx, p.options.Write, ref, wanted, &result)
+		}
+	}
+	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("%s %s: %w; --namespace must exist", NodeFeature, wanted.Name, err)
 	} else if err != nil {
 		return writeError(NodeFeature, wanted.Name, err)
@@ -52,12 +61,11 @@ func (p *Publisher) publishFeature(ctx context.Context, owner metav1.OwnerRefere
 		action = Created
 	}
 	// Apply leaves the keys that another manager added.
-	if additions := !equality.Semantic.DeepEqual(result.Spec, wanted.Spec); additions && p.options.Force {
+	if additions := !equality.Semantic.DeepEqual(result.Spec, wanted.Spec); additions && mayReplace {
 		if err := p.client.ReplaceSpec(ctx, p.options.Write, ref, wanted.Spec); err != nil {
 			return writeError(NodeFeature, wanted.Name, err)
 		}
 	} else if additions {
-		_, others := p.managers(result.ObjectMeta)
 		report.Notes = append(report.Notes, fmt.Sprintf("%s %s also has what %q added; --force-conflicts removes that", NodeFeature, wanted.Name, others))
 		if result.ResourceVersion == stored.ResourceVersion && equality.Semantic.DeepEqual(result.Spec, stored.Spec) {
 			action = Unchanged
