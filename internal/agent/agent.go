@@ -83,11 +83,12 @@ type Agent struct {
 	fresh, probed nfd.Features
 	probedAt      time.Time
 	notes         []string
-	devices       []translate.Device // all that can be offered, also if yielded
-	holders       map[string]kube.Ref
+	devices       []translate.Device  // all that can be offered, also if yielded
+	holders       map[string]kube.Ref // of overdue devices; nil until first looked for
 	events        []corev1.Event
 
 	cluster         *cluster // nil without an API
+	view            view
 	feature, slices output
 	pace            *rate.Limiter
 	server          *plugin.Server
@@ -180,7 +181,7 @@ func (a *Agent) loop(ctx context.Context) {
 			signal(a.prober.due)
 			continue
 		case o := <-a.prober.observed:
-			if o.began.After(a.leadingSince) {
+			if !o.began.Before(a.leadingSince) {
 				observed = &o
 			}
 		case request := <-a.clears:

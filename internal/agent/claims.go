@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -41,7 +42,8 @@ func (a *Agent) dropVanished(ctx context.Context, now time.Time) (dropped bool, 
 			dropped = true
 		}
 	}
-	a.holders = holders
+	a.holders = map[string]kube.Ref{}
+	maps.Copy(a.holders, holders)
 	return dropped, nil
 }
 
@@ -54,12 +56,10 @@ func (a *Agent) findHolders(ctx context.Context, keys []string) (map[string]kube
 			wanted[allocated{a.translator.Driver(), a.opts.Node, d.Name}] = key
 		}
 	}
-	if len(wanted) == 0 || a.cluster == nil || a.cluster.slices == nil {
+	switch err := a.view.slicesErr; {
+	case len(wanted) == 0 || errors.Is(err, errNoDRA):
 		return nil, nil
-	}
-	if _, err := a.cluster.slices.Get(); errors.Is(err, errNoDRA) {
-		return nil, nil
-	} else if err != nil {
+	case err != nil || a.view.slices == nil:
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)

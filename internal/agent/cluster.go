@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -23,8 +24,8 @@ import (
 // errNoDRA is why a node gets no slices although nothing is wrong.
 var errNoDRA = fmt.Errorf("ResourceSlices are %w", watch.ErrAbsent)
 
-// cluster is the agent's view of its own node's objects. Watches keep it, so an
-// idle agent asks the server nothing.
+// cluster watches the agent's own node's objects, so that an idle agent asks the
+// server nothing.
 type cluster struct {
 	client *kube.Client
 	name   string
@@ -120,40 +121,49 @@ func digestSlice(u *unstructured.Unstructured, own string) slice {
 	return slice{causes: yield.OfSlice(object)}
 }
 
-// ownNode returns the Node, without which nothing is published: nfd-gc would
-// sweep the NodeFeature away, and nothing would own the objects.
-func (c *cluster) ownNode() (node, error) {
-	nodes, err := c.node.Get()
-	n, ok := nodes[c.name]
-	if err == nil && !ok {
-		err = fmt.Errorf("the cluster has no Node %q yet (--node-name or NODE_NAME must name it)", c.name)
-	}
-	return n, err
-}
-
 // kubeletBefore reports whether the kubelet is known to be older than 1.minor.
 func (n node) kubeletBefore(minor uint) bool {
 	v, err := version.ParseGeneric(n.kubelet)
 	return err == nil && v.LessThan(version.MajorMinor(1, minor))
 }
 
-// slicesOf returns the node's slices of all drivers, or why it can have none now.
-func (c *cluster) slicesOf(n node) (map[string]slice, error) {
-	if n.kubeletBefore(32) {
-		return nil, fmt.Errorf("%w: the kubelet is %s, and the kubelet plugin needs 1.32 or later", errNoDRA, n.kubelet)
+// view is what the watches knew when a reconcile began. It does not change, so
+// that what is published was worked out from the same view that allowed it.
+type view struct {
+	node      node
+	published nfd.Features
+	// slices has those of all drivers. It is nil if the node is to have none of ours.
+	slices map[string]slice
+
+	// Each says why its part is not known, or why it cannot be published now.
+	nodeErr, featureErr, slicesErr error
+}
+
+// view works on a nil cluster, too.
+func (c *cluster) view() (v view) {
+	if c == nil {
+		return v
 	}
-	return c.slices.Get()
+	// Without its Node, nfd-gc would sweep the NodeFeature away.
+	nodes, err := c.node.Get()
+	if v.node, v.nodeErr = nodes[c.name], err; err == nil && len(nodes) == 0 {
+		v.nodeErr = fmt.Errorf("the cluster has no Node %q yet (--node-name or NODE_NAME must name it)", c.name)
+	}
+	if c.feature != nil {
+		features, err := c.feature.Get()
+		if v.published, v.featureErr = features[inventory.ObjectName(c.name)].features, err; apierrors.IsNotFound(err) {
+			v.featureErr = errors.New("the cluster lacks NFD's NodeFeature CRD: install NFD, or run with --only resourceslice")
+		}
+	}
+	if c.slices != nil && v.node.kubeletBefore(32) {
+		v.slicesErr = fmt.Errorf("%w: the kubelet is %s, and the kubelet plugin needs 1.32 or later", errNoDRA, v.node.kubelet)
+	} else if c.slices != nil {
+		v.slices, v.slicesErr = c.slices.Get()
+	}
+	return v
 }
 
 // pending reports whether a watch has yet to hear from the server.
-func (c *cluster) pending() bool {
-	_, nodeErr := c.node.Get()
-	var featureErr, slicesErr error
-	if c.feature != nil {
-		_, featureErr = c.feature.Get()
-	}
-	if c.slices != nil {
-		_, slicesErr = c.slices.Get()
-	}
-	return errors.Is(errors.Join(nodeErr, featureErr, slicesErr), watch.ErrPending)
+func (v view) pending() bool {
+	return errors.Is(errors.Join(v.nodeErr, v.featureErr, v.slicesErr), watch.ErrPending)
 }

@@ -135,5 +135,7 @@ func (a *Agent) clear(names []string, now time.Time) clearAnswer {
 		}
 		answer.Cleared = append(answer.Cleared, result)
 	}
+	// Before the answer, so that `nodeslice health` agrees with it.
+	a.status.prefer("state", a.store.Save(a.state))
 	return answer
 }

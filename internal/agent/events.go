@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -53,8 +54,8 @@ func (a *Agent) announceHealth(c health.Change) {
 	}
 }
 
-// sendEvents empties the queue, or keeps the rest for the next reconcile. It
-// has little time, as it holds up the loop.
+// sendEvents empties the queue, or keeps the rest for the next reconcile. It has
+// little time, as it holds up the loop.
 func (a *Agent) sendEvents(ctx context.Context, nodeUID types.UID) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
@@ -71,6 +72,9 @@ func (a *Agent) sendEvents(ctx context.Context, nodeUID types.UID) error {
 		// The Events of an object without a namespace belong in "default".
 		events := a.cluster.client.Dynamic.Resource(corev1.SchemeGroupVersion.WithResource("events")).Namespace(metav1.NamespaceDefault)
 		if _, err := events.Create(ctx, &unstructured.Unstructured{Object: object}, metav1.CreateOptions{}); err != nil {
+			if apierrors.IsForbidden(err) {
+				a.events = nil // they are in the log, and asking again would be polling
+			}
 			return err
 		}
 	}

@@ -46,6 +46,8 @@ type prober struct {
 	sources           []source.Source
 	interval, timeout time.Duration
 	signalsBusy       atomic.Bool
+	// known holds the latest of each feature, also if its source fails now.
+	known nfd.Features
 
 	// changed is for uevents, which are debounced, and due is for a probe at once.
 	changed, due chan struct{}
@@ -82,7 +84,7 @@ func (p *prober) run(ctx context.Context, took func(time.Duration)) {
 		case <-time.After(pause):
 		case <-p.due:
 		case <-p.changed:
-			p.awaitQuiet()
+			p.awaitQuiet(ctx)
 			settling = true
 		case <-ctx.Done():
 			return
@@ -90,13 +92,15 @@ func (p *prober) run(ctx context.Context, took func(time.Duration)) {
 	}
 }
 
-func (p *prober) awaitQuiet() {
+func (p *prober) awaitQuiet(ctx context.Context) {
 	for limit := time.After(burstLimit); ; {
 		select {
 		case <-p.changed:
 		case <-time.After(burstQuiet):
 			return
 		case <-limit:
+			return
+		case <-ctx.Done():
 			return
 		}
 	}
@@ -106,8 +110,13 @@ func (p *prober) observe(ctx context.Context) observation {
 	o := observation{began: time.Now(), bootID: p.root.String("proc/sys/kernel/random/boot_id")}
 	o.results = p.discover(ctx, p.sources...)
 
+	// A source may fail just because one of its devices has, so those are still read.
+	features := probe.Assemble(o.results).Features
+	addMissing(features, p.known)
+	p.known = features
+
 	// The signals are read as a source too, since they can hang as one can.
-	reader := &signalReader{of: probe.Assemble(o.results).Features}
+	reader := &signalReader{of: features}
 	if o.signalsErr = p.discover(ctx, exclusive{reader, &p.signalsBusy})[0].Err; o.signalsErr == nil {
 		o.signals = reader.signals
 	}

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	resourcev1 "k8s.io/api/resource/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
@@ -20,7 +18,12 @@ import (
 	"github.com/nodeslice/nodeslice/internal/translate"
 )
 
-const publishTimeout = 30 * time.Second
+const (
+	publishTimeout = 30 * time.Second
+	// stopGrace lets a pool's update finish when the agent is told to stop. Half of
+	// one would keep the scheduler from all of the node's devices.
+	stopGrace = 5 * time.Second
+)
 
 // output is one of the two kinds. Each has its own publisher, so that a fault in
 // one does not hold up the other.
@@ -37,37 +40,26 @@ type content struct {
 	devices []translate.Device
 }
 
-// publishFeature returns why the NodeFeature is not published, if it is not.
-func (a *Agent) publishFeature(ctx context.Context, spec nfd.NodeFeatureSpec) error {
-	_, err := a.cluster.feature.Get()
-	if apierrors.IsNotFound(err) {
-		err = errors.New("the cluster lacks NFD's NodeFeature CRD: install NFD, or run with --only resourceslice")
-	}
-	if err != nil {
-		return err
-	}
-	return a.publish(ctx, &a.feature, &a.cluster.featureTouched, content{spec: spec})
-}
-
 // publish does nothing, and sends nothing, unless the content or the server's
 // objects have changed.
-func (a *Agent) publish(ctx context.Context, out *output, touched *atomic.Bool, c content) (err error) {
+func (a *Agent) publish(stopping context.Context, out *output, touched *atomic.Bool, c content) (err error) {
 	if !touched.Swap(false) && out.publisher != nil && reflect.DeepEqual(c, out.published) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
-	defer cancel()
 	defer func() {
 		if err != nil {
 			a.metrics.publishErrors.WithLabelValues(out.kind).Inc()
 			out.publisher = nil
 		}
 	}()
-
 	// A writer that keeps undoing our writes must not get the two of us racing.
-	if err := a.pace.Wait(ctx); err != nil {
+	if err := a.pace.Wait(stopping); err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(stopping), publishTimeout)
+	defer cancel()
+	defer context.AfterFunc(stopping, func() { time.AfterFunc(stopGrace, cancel) })()
+
 	if out.publisher == nil {
 		// A standby only rehearses, so that it is ready only if it could take over.
 		write := kube.Write{FieldManager: a.opts.FieldManager, Force: true, DryRun: !a.leading}

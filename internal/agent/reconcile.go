@@ -13,7 +13,6 @@ import (
 	"github.com/nodeslice/nodeslice/internal/featuresd"
 	"github.com/nodeslice/nodeslice/internal/health"
 	"github.com/nodeslice/nodeslice/internal/plugin"
-	"github.com/nodeslice/nodeslice/internal/watch"
 	"github.com/nodeslice/nodeslice/internal/yield"
 )
 
@@ -39,9 +38,11 @@ func (a *Agent) reconcile(ctx context.Context, o *observation, now time.Time) ou
 		return waiting
 	}
 	a.metrics.reconciles.Inc()
+	a.view = a.cluster.view()
 
 	spec := a.describe(now)
-	if o != nil && a.leading {
+	// This can take requests, so not at every change in the cluster.
+	if a.leading && !a.view.pending() && (o != nil || a.holders == nil) {
 		dropped, err := a.dropVanished(ctx, now)
 		if a.status.prefer("claims", err); dropped {
 			spec = a.describe(now)
@@ -54,7 +55,7 @@ func (a *Agent) reconcile(ctx context.Context, o *observation, now time.Time) ou
 	result := done
 	attempt := func(part string, err error) {
 		// Being told to stop is no failure.
-		if ctx.Err() == nil && !errors.Is(err, watch.ErrPending) {
+		if ctx.Err() == nil {
 			a.status.require(part, err)
 		}
 		if err != nil {
@@ -68,10 +69,11 @@ func (a *Agent) reconcile(ctx context.Context, o *observation, now time.Time) ou
 			attempt("features.d", a.writeFeatureFile(spec, now))
 		}
 	}
+	if a.view.pending() {
+		return waiting
+	}
 	if a.cluster != nil {
-		if a.reconcileCluster(ctx, spec, attempt); a.cluster.pending() {
-			return waiting
-		}
+		a.reconcileCluster(ctx, spec, attempt)
 	}
 	return result
 }
@@ -84,40 +86,38 @@ func (a *Agent) describe(now time.Time) nfd.NodeFeatureSpec {
 }
 
 func (a *Agent) reconcileCluster(ctx context.Context, spec nfd.NodeFeatureSpec, attempt func(part string, err error)) {
-	n, err := a.cluster.ownNode()
-	if attempt("node", err); err != nil {
+	v := a.view
+	if attempt("node", v.nodeErr); v.nodeErr != nil {
 		// The server may come back with other feature gates.
 		a.feature.publisher, a.slices.publisher = nil, nil
 		return
 	}
-	if a.cluster.pending() {
-		return
+	switch {
+	case a.cluster.slices == nil:
+	case errors.Is(v.slicesErr, errNoDRA) && a.cluster.feature != nil:
+		a.status.prefer(a.slices.kind, fmt.Errorf("%w; only the NodeFeature is published", v.slicesErr))
+	case v.slicesErr != nil:
+		a.slices.publisher = nil
+		attempt(a.slices.kind, v.slicesErr)
+	default:
+		attempt("kubelet plugin", a.servePlugin(ctx, v.node))
+		attempt(a.slices.kind, a.publish(ctx, &a.slices, &a.cluster.slicesTouched, content{spec, a.offer()}))
 	}
-	if a.cluster.slices != nil {
-		_, err := a.cluster.slicesOf(n)
-		if errors.Is(err, errNoDRA) && a.cluster.feature != nil {
-			a.status.prefer(a.slices.kind, fmt.Errorf("%w; only the NodeFeature is published", err))
-		} else if err != nil {
-			a.slices.publisher = nil
-			attempt(a.slices.kind, err)
-		} else {
-			attempt("kubelet plugin", a.servePlugin(ctx, n))
-			attempt(a.slices.kind, a.publish(ctx, &a.slices, &a.cluster.slicesTouched, content{spec, a.offer()}))
-		}
+	switch {
+	case a.cluster.feature == nil:
+	case v.featureErr != nil:
+		attempt(a.feature.kind, v.featureErr)
+	default:
+		attempt(a.feature.kind, a.publish(ctx, &a.feature, &a.cluster.featureTouched, content{spec: spec}))
 	}
-	if a.cluster.feature != nil {
-		attempt(a.feature.kind, a.publishFeature(ctx, spec))
+	if len(a.events) > 0 {
+		a.status.prefer("events", a.sendEvents(ctx, v.node.uid))
 	}
-	a.status.prefer("events", a.sendEvents(ctx, n.uid))
 }
 
 func (a *Agent) updateYields(features nfd.Features, now time.Time) {
-	if a.cluster == nil || a.cluster.slices == nil {
-		clear(a.state.Yields)
-		return
-	}
-	others, err := a.cluster.slices.Get()
-	if err != nil {
+	others := a.view.slices
+	if others == nil || a.view.slicesErr != nil {
 		return // what cannot be seen has not gone
 	}
 	cfg := a.opts.Config.Agent.Yield

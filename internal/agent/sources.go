@@ -58,11 +58,8 @@ func (a *Agent) assemble(now time.Time) nfd.NodeFeatureSpec {
 	features := a.state.Devices.Apply(a.probed)
 	// A source that fails from the start has no last good features here, after a
 	// reboot or in a new pod. They are in the NodeFeature that is published.
-	if a.cluster != nil && a.cluster.feature != nil && slices.ContainsFunc(a.sourceDeadlines(), now.Before) {
-		published, _ := a.cluster.feature.Get()
-		for _, object := range published {
-			addMissing(features, object.features)
-		}
+	if slices.ContainsFunc(a.sourceDeadlines(), now.Before) {
+		addMissing(features, a.view.published)
 	}
 	return probe.Assemble([]probe.Result{{Features: features}})
 }
