@@ -1,0 +1,196 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/config"
+	"github.com/nodeslice/nodeslice/internal/featuresd"
+	"github.com/nodeslice/nodeslice/internal/machinetest"
+	"github.com/nodeslice/nodeslice/internal/probe"
+	"github.com/nodeslice/nodeslice/internal/translate"
+	"github.com/nodeslice/nodeslice/source"
+)
+
+// These tests are about time, so they run on synctest's clock, with a feature file
+// for output. What needs an API server is in test/agent.
+
+// faulty is the accelerator source, which the test can make fail or hang.
+type faulty struct {
+	source.Source
+	calls      atomic.Int64
+	fail, hang atomic.Bool
+	release    chan struct{}
+}
+
+func (f *faulty) Discover(ctx context.Context, host *source.Host) (nfd.Features, error) {
+	f.calls.Add(1)
+	if f.hang.Load() {
+		<-f.release
+	}
+	if f.fail.Load() {
+		return nfd.Features{}, errors.New("input/output error")
+	}
+	return f.Source.Discover(ctx, host)
+}
+
+type fixture struct {
+	*Agent
+	t      *testing.T
+	root   string
+	source *faulty
+}
+
+func start(t *testing.T, interval time.Duration) fixture {
+	f := fixture{t: t, root: machinetest.Dir(t, "gpu-server")}
+	root, err1 := source.Open(f.root)
+	sources, err2 := probe.Sources(config.Probe{Sources: []string{"cpu", "accelerator"}})
+	translator, err3 := translate.New(translate.Options{})
+	if err := errors.Join(err1, err2, err3); err != nil {
+		t.Fatal(err)
+	}
+	f.source = &faulty{Source: sources[1], release: make(chan struct{})}
+	f.Agent = New(Options{
+		Node: "n", Root: root, Sources: []source.Source{sources[0], f.source}, Interval: interval, Config: config.Default(),
+		Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Translator: translator, FeaturesDir: t.TempDir(), FeaturesExpiry: time.Hour,
+	})
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := f.Run(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})
+	t.Cleanup(running.Wait)
+	f.after(0, "hw.summary.gpus=4", true)
+	return f
+}
+
+func (f fixture) file() string {
+	data, _ := os.ReadFile(filepath.Join(f.opts.FeaturesDir, featuresd.FileName))
+	return string(data)
+}
+
+// after lets time pass, and checks whether the file has a line.
+func (f fixture) after(d time.Duration, line string, want bool) {
+	f.t.Helper()
+	time.Sleep(d)
+	synctest.Wait()
+	if strings.Contains(f.file(), line+"\n") != want || !f.Ready() {
+		f.t.Fatalf("after %v: ready is %v, and whether the file has %q is not %v", d, f.Ready(), line, want)
+	}
+}
+
+func (f fixture) wantProbes(want int64) {
+	f.t.Helper()
+	synctest.Wait()
+	if got := f.source.calls.Load(); got != want {
+		f.t.Fatalf("%d probes, want %d", got, want)
+	}
+}
+
+func TestFailedSourceKeepsItsFeaturesForFiveMinutes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, time.Hour)
+		f.source.fail.Store(true)
+		f.HardwareChanged()
+		f.after(5*time.Minute, "hw.summary.gpus=4", true)
+		f.after(time.Second, "hw.summary.gpus=4", false)
+		f.after(0, "hw.summary.gpus=0", false)
+		f.after(0, "hw.cpu.cores=8", true)
+
+		f.source.fail.Store(false)
+		f.HardwareChanged()
+		f.after(time.Second, "hw.summary.healthy_gpus=4", true)
+	})
+}
+
+func TestHungSourceIsNotStartedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, time.Minute)
+		f.source.hang.Store(true)
+		f.after(6*time.Minute, "hw.summary.gpus=4", true)
+		f.after(time.Minute, "hw.summary.gpus=4", false)
+		f.wantProbes(2)
+
+		f.source.hang.Store(false)
+		close(f.source.release)
+		f.after(70*time.Second, "hw.summary.healthy_gpus=4", true)
+	})
+}
+
+func TestDeviceThatHangsItsSourceStillFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, time.Minute)
+		defer close(f.source.release)
+		f.source.hang.Store(true)
+		machinetest.Write(t, f.root, "-- sys/bus/pci/devices/0000:14:00.0/config --\n"+strings.Repeat("\xff", 64))
+		f.after(90*time.Second, "hw.accelerator.1.health_reason=unresponsive", true)
+	})
+}
+
+func TestUeventsAreDebounced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, time.Hour)
+		burst := func(events int) {
+			for range events {
+				f.HardwareChanged()
+				time.Sleep(30 * time.Millisecond)
+			}
+		}
+		burst(20)
+		f.wantProbes(1)
+		time.Sleep(burstQuiet)
+		f.wantProbes(2)
+		time.Sleep(time.Minute)
+		f.wantProbes(3) // once more, when things have settled
+
+		// An endless burst delays a probe by no more than a second.
+		burst(120)
+		f.wantProbes(6)
+	})
+}
+
+func TestVanishedDeviceGoesOnTimeWhateverTheInterval(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, 24*time.Hour)
+		if err := os.Remove(filepath.Join(f.root, "sys/bus/pci/devices/0000:14:00.0")); err != nil {
+			t.Fatal(err)
+		}
+		f.HardwareChanged()
+		f.after(5*time.Second, "hw.summary.healthy_gpus=4", true)
+		f.after(time.Second, "hw.accelerator.1.health_reason=gone", true)
+		f.after(10*time.Minute-6*time.Second, "hw.summary.gpus=4", true)
+		f.after(time.Second, "hw.summary.gpus=3", true)
+	})
+}
+
+func TestFeatureFileNeverExpiresWhileTheAgentRuns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, 24*time.Hour)
+		versions := map[string]bool{}
+		for range 180 {
+			time.Sleep(time.Minute)
+			synctest.Wait()
+			first, _, _ := strings.Cut(f.file(), "\n")
+			expires, err := time.Parse("# +expiry-time="+time.RFC3339, first)
+			if err != nil || time.Until(expires) < 10*time.Minute {
+				t.Fatalf("at %v the file begins with %q", time.Now(), first)
+			}
+			versions[first] = true
+		}
+		if len(versions) > 7 {
+			t.Errorf("the file was written %d times in three hours", len(versions))
+		}
+	})
+}

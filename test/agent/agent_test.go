@@ -1,0 +1,49 @@
+package agent_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/nodeslice/nodeslice/internal/translate"
+	"github.com/nodeslice/nodeslice/test/rig"
+)
+
+// TestAgent shares one control plane among scenarios, each on a Node of its own.
+func TestAgent(t *testing.T) {
+	w := newWorld(t, rig.Options{})
+	w.Kube(t) // before the scenarios race to make it
+	w.StartScheduler(t)
+	w.StartNFDMaster(t)
+	for _, kind := range []string{"gpu", "nic"} {
+		class, err := json.Marshal(translate.DeviceClass(driver, kind))
+		rig.Check(t, err)
+		w.Apply(t, string(class))
+	}
+	for name, scenario := range map[string]func(*node){
+		"Idle":             idle,
+		"HotPlug":          hotPlug,
+		"Wipe":             wipe,
+		"EditedObjects":    editedObjects,
+		"RefusedWrites":    refusedWrites,
+		"KillDuringUpdate": killDuringUpdate,
+		"RecreatedNode":    recreatedNode,
+		"OldKubelet":       oldKubelet,
+		"FailingSource":    failingSource,
+		"RollingUpdate":    rollingUpdate,
+		"FailingGPU":       failingGPU,
+		"RestartTainted":   restartWhileTainted,
+		"NarrowLink":       narrowLink,
+		"VanishedGPU":      vanishedGPU,
+		"WipeWhileYielded": wipeWhileYielded,
+		"YieldEnds":        yieldEnds,
+		"DeviceAccess":     deviceAccess,
+		"RefusedClaims":    refusedClaims,
+		"FeatureFile":      featureFile,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			scenario(w.node(t, strings.ToLower(name)))
+		})
+	}
+}

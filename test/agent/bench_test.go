@@ -1,0 +1,195 @@
+//go:build bench && linux
+
+package agent_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nodeslice/nodeslice/internal/kube"
+	"github.com/nodeslice/nodeslice/internal/machinetest"
+	"github.com/nodeslice/nodeslice/internal/sysfs"
+	"github.com/nodeslice/nodeslice/test/rig"
+)
+
+var capture = flag.String("root", "", "an unpacked capture to use for the machine")
+
+const (
+	idleTime   = 135 * time.Second // two default intervals, with their jitter
+	maxMiB     = 48
+	reconciles = 1000
+)
+
+// large gives a node the capture, or else eight GPUs and 1,024 VFs with interfaces.
+func (n *node) large() *node {
+	if *capture != "" {
+		n.root = n.t.TempDir()
+		rig.Check(n.t, os.CopyFS(n.root, os.DirFS(*capture)))
+		return n
+	}
+	n.plug("0000:00:05.0", "0000:00:06.0", "0000:00:07.0", "0000:00:08.0")
+	var archive strings.Builder
+	for i := range 1024 {
+		dir := fmt.Sprintf("sys/devices/pci0000:a0/0000:%02x:%02x.%d", 0xa0+i/256, i/8%32, i%8)
+		fmt.Fprintf(&archive, `-- %s/ --
+@ /sys/bus/pci/devices
+vendor = 0x15b3
+device = 0x101e
+class = 0x020000
+subsystem_vendor = 0x15b3
+subsystem_device = 0x0041
+physfn -> /sys/bus/pci/devices/0000:15:00.0
+-- %[1]s/net/vf%[2]d/ --
+@ /sys/class/net
+device -> /%[1]s
+type = 1
+operstate = down
+mtu = 1500
+`, dir, i)
+	}
+	machinetest.Write(n.t, n.root, archive.String())
+	return n
+}
+
+// usage is what the kernel has counted for a process.
+type usage struct {
+	residentMiB, peakMiB, anonymousMiB float64
+	cpu                                time.Duration
+}
+
+func usageOf(t *testing.T, p *rig.Process) usage {
+	read := func(name string) string {
+		data, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.Cmd.Process.Pid, name))
+		rig.Check(t, err)
+		return string(data)
+	}
+	number := func(s string) float64 {
+		n, err := strconv.ParseFloat(strings.TrimSuffix(s, " kB"), 64)
+		rig.Check(t, err)
+		return n
+	}
+	status := sysfs.Fields(read("status"), ":")
+	_, afterName, _ := strings.Cut(read("stat"), ") ")
+	ticks := strings.Fields(afterName)[11:13] // utime and stime, in hundredths of a second
+	return usage{
+		number(status["VmRSS"]) / 1024, number(status["VmHWM"]) / 1024, number(status["RssAnon"]) / 1024,
+		time.Duration(number(ticks[0])+number(ticks[1])) * 10 * time.Millisecond,
+	}
+}
+
+func TestBench(t *testing.T) {
+	w := newWorld(t, rig.Options{})
+	w.Kube(t)
+	t.Run("Latency", func(t *testing.T) { benchLatency(w.node(t, "latency").large()) })
+	t.Run("Idle", func(t *testing.T) { t.Parallel(); benchIdle(w.node(t, "idle").large()) })
+	t.Run("Growth", func(t *testing.T) { t.Parallel(); benchGrowth(w.node(t, "growth").large()) })
+}
+
+// benchIdle leaves both programs alone, with their default settings.
+func benchIdle(n *node) {
+	programs := []struct {
+		name    string
+		api     *proxy
+		process *rig.Process
+		before  usage
+		seen    int
+	}{{name: "nodeslice", api: n.proxy(n.t)}, {name: "nfd-worker", api: n.proxy(n.t)}}
+	n.configure("")
+	programs[0].process = n.start("--interval=60s", "--kubeconfig", programs[0].api.kubeconfig).Process
+	programs[1].process = n.startWorker(programs[1].api.kubeconfig)
+	rig.Eventually(n.t, "nfd-worker's object", func() error {
+		return n.Kube(n.t).Get(n.t.Context(), kube.Ref{Resource: kube.NodeFeatures(), Namespace: rig.Namespace, Name: n.name}, nil)
+	})
+	time.Sleep(5 * time.Second)
+	for i := range programs {
+		p := &programs[i]
+		p.before, p.seen = usageOf(n.t, p.process), len(p.api.seen())
+	}
+	logged := programs[0].process.Log()
+	time.Sleep(idleTime)
+
+	for _, p := range programs {
+		requests, now := p.api.seen()[p.seen:], usageOf(n.t, p.process)
+		writes := len(slices.DeleteFunc(slices.Clone(requests), func(r string) bool { return !isWrite(r) }))
+		n.t.Logf("%-10s idle for %v: %d requests, %d writes, %v of CPU; %.1f MiB resident (%.1f anonymous), peak %.1f",
+			p.name, idleTime, len(requests), writes, now.cpu-p.before.cpu, now.residentMiB, now.anonymousMiB, now.peakMiB)
+		if p.name == "nodeslice" && (len(requests) > 0 || now.residentMiB > maxMiB || p.process.Log() != logged) {
+			n.t.Errorf("want no request, no log line and at most %d MiB; requests: %v", maxMiB, requests)
+		}
+	}
+}
+
+// benchGrowth has the agent probe ten times a second, and wipes its slices every second.
+func benchGrowth(n *node) {
+	a := n.start("--interval=100ms")
+	// Garbage comes and goes, so the live heap is read off the collector's next goal.
+	sample := func(until float64) (resident, goal, goroutines, files float64) {
+		var residents, goals []float64
+		for a.metric("nodeslice_reconciles_total") < until {
+			n.wipe()
+			n.pool("the pool", func(pool) error { return nil })
+			time.Sleep(time.Second)
+			residents, goals = append(residents, usageOf(n.t, a.Process).residentMiB), append(goals, a.metric("go_memstats_next_gc_bytes")/(1<<20))
+		}
+		return median(residents), median(goals), a.metric("go_goroutines"), a.metric("process_open_fds")
+	}
+	const window = 200
+	sample(window) // warm up
+	resident1, goal1, goroutines1, files1 := sample(2 * window)
+	sample(reconciles + window)
+	resident2, goal2, goroutines2, files2 := sample(reconciles + 2*window)
+	n.t.Logf("over %d reconciles: resident %.1f to %.1f MiB (peak %.1f), heap goal %.1f to %.1f MiB, goroutines %v to %v, open files %v to %v",
+		reconciles, resident1, resident2, usageOf(n.t, a.Process).peakMiB, goal1, goal2, goroutines1, goroutines2, files1, files2)
+	// A sample may fall within a probe, which has goroutines and files of its own.
+	if resident2 > maxMiB || resident2 > resident1*1.05 || goal2 > goal1*1.15 || goroutines2 > goroutines1+20 || files2 > files1+20 {
+		n.t.Errorf("want no growth, and at most %d MiB", maxMiB)
+	}
+}
+
+func median[T float64 | time.Duration](values []T) T {
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+// benchLatency includes the 50 ms at which the test looks. SIGHUP takes the path of a
+// uevent from the debouncing on.
+func benchLatency(n *node) {
+	a := n.start("--interval=24h")
+	gpus := n.pool("the pool", func(pool) error { return nil }).gpus()
+	measure := func(what string, act func(round int)) {
+		var times []time.Duration
+		for round := range 20 {
+			time.Sleep(time.Second)
+			began := time.Now()
+			act(round)
+			times = append(times, time.Since(began).Round(time.Millisecond))
+		}
+		n.t.Logf("%s: median %v, longest of %d %v", what, median(times), len(times), slices.Max(times))
+		if slices.Max(times) > 2*time.Second {
+			n.t.Errorf("%s: want at most 2s", what)
+		}
+	}
+	measure("wiped slices restored", func(int) {
+		n.wipe()
+		n.hasGPUs(gpus)
+	})
+	measure("deleted NodeFeature restored", func(int) {
+		rig.Check(n.t, n.Dynamic.Resource(kube.NodeFeatures()).Namespace(rig.Namespace).Delete(n.t.Context(), n.featureRef().Name, metav1.DeleteOptions{}))
+		n.feature("gpus", strconv.Itoa(gpus))
+	})
+	measure("new GPU in both kinds", func(round int) {
+		n.plug(fmt.Sprintf("0009:%02x:00.0", round))
+		rig.Check(n.t, a.Cmd.Process.Signal(syscall.SIGHUP))
+		n.hasGPUs(gpus + round + 1)
+		n.feature("gpus", strconv.Itoa(gpus+round+1))
+	})
+}
