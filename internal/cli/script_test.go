@@ -17,9 +17,8 @@ import (
 var update = flag.Bool("update", false, "rewrite the files that the scripts compare with")
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){
-		"nodeslice": func() { os.Exit(cli.Main(os.Args, os.Stdin, os.Stdout, os.Stderr)) },
-	})
+	main := func() { os.Exit(cli.Main(os.Args, os.Stdin, os.Stdout, os.Stderr)) }
+	testscript.Main(m, map[string]func(){"nodeslice": main, "kubectl-nodeslice": main, "kubectl_complete-nodeslice": main})
 }
 
 func TestScripts(t *testing.T) {

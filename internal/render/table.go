@@ -30,7 +30,7 @@ func (s Screen) Table(features nfd.Features) string {
 		s.grid(m.accelerators,
 			computed("ACCELERATOR", identity), element("KIND", "kind"), model,
 			computed("MEMORY", func(e elements) string { return memorySize(e.int("memory_bytes")) }),
-			numa, computed("LINK", link), driver, column{title: "HEALTH", cell: health}),
+			numa, computed("LINK", link), column{title: "HEALTH", cell: health}),
 		s.acceleratorDetails(m.accelerators),
 		s.grid(m.nics,
 			element("NIC", "address"), element("NAME", "name"),
@@ -64,25 +64,35 @@ func (m machine) otherPCI() []elements {
 	return slices.DeleteFunc(slices.Clone(m.pci), func(e elements) bool { return shown[e["address"]] })
 }
 
-// acceleratorDetails has what only some vendors tell.
+// acceleratorDetails has what differs by vendor, wrapped so that none of it is lost.
 func (s Screen) acceleratorDetails(accelerators []elements) string {
-	details := func(e elements) string {
-		return join(", ",
-			e.get("architecture"), count(e.int("compute_units"), "compute unit"),
-			join("/", e.get("compute_partition"), e.get("memory_partition")),
-			when(e.int("partitions") > 1, e.say("%s partitions", "partitions")),
-			when(e.int("tiles") > 1, e.say("%s tiles", "tiles")),
-			when(e.int("mig_instances") > 0, count(e.int("mig_instances"), "MIG instance")),
-			when(e["vgpu"] == "true", "vGPU host"), when(e.int("sriov_numvfs") > 0, count(e.int("sriov_numvfs"), "VF")),
-			e.say("memory is node %s", "memory_numa_node"), when(e["xgmi_hive"] != "", "XGMI"),
-			e.get("services"), e.get("state"), count(e.int("work_queues"), "work queue"),
-			e.say("driver %s", "driver_version"))
+	const title = "ACCELERATOR"
+	widest := len(title)
+	for _, e := range accelerators {
+		widest = max(widest, width(identity(e)))
 	}
-	nic := func(e elements) string {
-		return join(" ", e.get("rdma_nic"), e.say("(same %s)", "rdma_nic_shares"))
+	padding := func(words string) string { return strings.Repeat(" ", widest-width(words)+2) }
+	var out strings.Builder
+	for _, e := range accelerators {
+		if words := details(e); words != "" {
+			out.WriteString(wrap(identity(e)+padding(identity(e)), words, s.columns()))
+		}
 	}
-	rows := slices.DeleteFunc(slices.Clone(accelerators), func(e elements) bool { return details(e)+nic(e) == "" })
-	return s.grid(rows, computed("ACCELERATOR", identity), computed("NEAREST RDMA NIC", nic), computed("DETAILS", details).flex())
+	return when(out.Len() > 0, s.paint(bold, title)+padding(title)+s.paint(bold, "DETAILS")+"\n"+out.String())
+}
+
+func details(e elements) string {
+	return join(", ",
+		join(" ", e.say("driver %s", "driver"), e.get("driver_version")),
+		e.get("architecture"), count(e.int("compute_units"), "compute unit"),
+		join("/", e.get("compute_partition"), e.get("memory_partition")),
+		when(e.int("partitions") > 1, e.say("%s partitions", "partitions")),
+		when(e.int("tiles") > 1, e.say("%s tiles", "tiles")),
+		when(e.int("mig_instances") > 0, count(e.int("mig_instances"), "MIG instance")),
+		when(e["vgpu"] == "true", "vGPU host"), when(e.int("sriov_numvfs") > 0, count(e.int("sriov_numvfs"), "VF")),
+		e.say("memory is node %s", "memory_numa_node"), when(e["xgmi_hive"] != "", "XGMI"),
+		e.get("services"), e.get("state"), count(e.int("work_queues"), "work queue"),
+		join(" ", e.say("RDMA NIC %s", "rdma_nic"), e.say("(same %s)", "rdma_nic_shares")))
 }
 
 func (s Screen) overview(m machine, isa map[string]nfd.Nil) string {

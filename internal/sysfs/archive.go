@@ -176,7 +176,7 @@ func (u *unpacker) create(name string) (*node, error) {
 		return nil, errArchiveEntries
 	}
 	if entry == nil {
-		return nil, fmt.Errorf("the entry %q lies outside the archive or below a file", name)
+		return nil, fmt.Errorf("the entry %q lies outside the archive, below a file, or deeper than %d directories", name, maxElements)
 	}
 	return entry, nil
 }

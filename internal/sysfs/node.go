@@ -8,8 +8,12 @@ import (
 	"syscall"
 )
 
-// maxLinks is how many links one lookup follows, as in Linux.
-const maxLinks = 40
+// One lookup follows at most so many links and path elements, which bounds what
+// an archive can make it cost. sysfs needs about 3 and 50.
+const (
+	maxLinks    = 16
+	maxElements = 256
+)
 
 // node is a file, link or directory of a tree in memory.
 type node struct {
@@ -34,11 +38,11 @@ func (n *node) child(name string) *node {
 // returns nil for a name that is missing, loops or leads out of the tree.
 func (n *node) walk(name string, followLast bool, step func(dir *node, name string) *node) *node {
 	links := 0
-	for n != nil && name != "" {
+	for elements := 0; n != nil && name != ""; elements++ {
 		var element string
 		element, name, _ = strings.Cut(name, "/")
 		switch {
-		case !n.mode.IsDir():
+		case !n.mode.IsDir() || elements == maxElements || len(name) > maxNameLength:
 			return nil
 		case element == "" || element == ".":
 		case element == "..":
