@@ -58,13 +58,13 @@ func ghwCaptures(t *testing.T) string {
 }
 
 // eachMachine runs a test on the written machines, ghw's captures, and the
-// captures in the directory $NODESLICE_CAPTURES if it is set.
+// captures in the directory $CAPTURES if it is set.
 func eachMachine(t *testing.T, test func(t *testing.T, root *source.Root)) {
 	for _, name := range machinetest.Names() {
 		t.Run(name, func(t *testing.T) { test(t, open(t, machinetest.Dir(t, name))) })
 	}
 	dirs := []string{ghwCaptures(t)}
-	if dir := os.Getenv("NODESLICE_CAPTURES"); dir != "" {
+	if dir := os.Getenv("CAPTURES"); dir != "" {
 		dirs = append(dirs, dir)
 	}
 	for _, dir := range dirs {
