@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,6 +25,9 @@ import (
 
 // Namespace is NFD's, and exists in every cluster.
 const Namespace = "node-feature-discovery"
+
+// ServiceAddress is that of the Service "kubernetes", where a pod looks for the API server.
+const ServiceAddress = "10.96.0.1"
 
 // NoPort is the -port for NFD's daemons. They can only listen on every address, and
 // carry on if they cannot listen at all.
@@ -73,7 +77,7 @@ func StartWith(t testing.TB, options Options) *Cluster {
 		"--listen-client-urls", etcd, "--advertise-client-urls", etcd,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
 
-	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, []string{"localhost", "kubernetes.default.svc"})
+	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", []net.IP{net.ParseIP(ServiceAddress)}, []string{"localhost", "kubernetes.default.svc"})
 	Check(t, err)
 	accountKey, err := keyutil.MakeEllipticPrivateKeyPEM()
 	Check(t, err)

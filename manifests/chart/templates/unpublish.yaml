@@ -1,0 +1,66 @@
+{{- define "nodeslice.hook" -}}
+name: {{ include "nodeslice.name" . }}-unpublish
+annotations:
+  helm.sh/hook: post-delete
+  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+{{- end }}
+
+{{- if .Values.unpublishOnUninstall }}
+{{- $name := print (include "nodeslice.name" .) "-unpublish" }}
+# This runs after the agents have lost their permissions, so none can put an object back.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "nodeslice.hook" . | nindent 2 }}
+  namespace: {{ quote .Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "nodeslice.hook" . | nindent 2 }}
+rules:
+  - apiGroups: [nfd.k8s-sigs.io]
+    resources: [nodefeatures]
+    verbs: [list, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices]
+    verbs: [list, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  {{- include "nodeslice.hook" . | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}
+    namespace: {{ quote .Release.Namespace }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  {{- include "nodeslice.hook" . | nindent 2 }}
+  namespace: {{ quote .Release.Namespace }}
+spec:
+  template:
+    spec:
+      serviceAccountName: {{ $name }}
+      restartPolicy: Never
+      {{- range $key, $value := pick .Values "nodeSelector" "tolerations" "imagePullSecrets" }}
+      {{- if $value }}
+      {{- dict $key $value | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      containers:
+        - name: unpublish
+          {{- include "nodeslice.image" . | nindent 10 }}
+          args:
+            - unpublish
+            - --all-nodes
+            - --driver={{ .Values.dra.driver }}
+          securityContext:
+            {{- include "nodeslice.securityContext" 65534 | nindent 12 }}
+{{- end }}

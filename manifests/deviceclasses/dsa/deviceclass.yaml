@@ -1,0 +1,13 @@
+apiVersion: resource.k8s.io/v1
+kind: DeviceClass
+metadata:
+  name: dsa.hw.nodeslice.dev
+  labels:
+    app.kubernetes.io/name: nodeslice
+spec:
+  selectors:
+    - cel:
+        expression: >-
+          device.driver == "hw.nodeslice.dev" &&
+          device.attributes["hw.nodeslice.dev"].feature == "hw.accelerator" &&
+          device.attributes["hw.nodeslice.dev"].?kind.orValue("") == "dsa"

@@ -1,0 +1,4 @@
+version: 1
+claims:
+  kinds: [gpu]
+  deviceAccess: [gpu]

@@ -1,0 +1,19 @@
+# Needed only while claims.deviceAccess names a kind.
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: nodeslice
+  namespace: node-feature-discovery
+spec:
+  template:
+    spec:
+      containers:
+        - name: nodeslice
+          volumeMounts:
+            - name: cdi
+              mountPath: /var/run/cdi
+      volumes:
+        - name: cdi
+          hostPath:
+            path: /var/run/cdi
+            type: DirectoryOrCreate

@@ -1,0 +1,221 @@
+// Package install tests the manifests with kubectl, Helm and a real API server.
+// test/node runs them on a kubelet.
+package install
+
+import (
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/translate"
+	"github.com/nodeslice/nodeslice/test/rig"
+)
+
+const driver = "hw.nodeslice.dev"
+
+func kustomize(t *testing.T, dir string) string {
+	t.Helper()
+	return rig.MustRun(t, rig.Tool(t, "kubectl"), "kustomize", dir)
+}
+
+func helmTemplate(t *testing.T, flags ...string) rig.Result {
+	t.Helper()
+	args := []string{"template", "nodeslice", rig.Manifests("chart"), "--namespace", rig.Namespace, "--kube-version", "1.37.0", "--no-hooks"}
+	return rig.Run(t, "", rig.Tool(t, "helm"), append(args, flags...)...)
+}
+
+func chart(t *testing.T, flags ...string) string {
+	t.Helper()
+	result := helmTemplate(t, flags...)
+	if result.Status != 0 {
+		t.Fatal(result.Stderr)
+	}
+	return result.Stdout
+}
+
+// objects returns those of a kind.
+func objects[T any](t *testing.T, rendered, kind string) (found []T) {
+	t.Helper()
+	decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(rendered))
+	for {
+		var raw unstructured.Unstructured
+		err := decoder.Decode(&raw.Object)
+		if errors.Is(err, io.EOF) {
+			return found
+		}
+		if rig.Check(t, err); raw.GetKind() == kind {
+			var object T
+			rig.Check(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(raw.Object, &object, true))
+			found = append(found, object)
+		}
+	}
+}
+
+func sidecar(t *testing.T) string {
+	return rig.Kustomization(t, "resources: [nfd/overlays/default]\ncomponents: [manifests/overlays/sidecar]")
+}
+
+// workerPod returns nfd-worker's pod with the sidecar, whose container it puts first.
+func workerPod(t *testing.T) corev1.PodSpec {
+	pod := objects[appsv1.DaemonSet](t, kustomize(t, sidecar(t)), "DaemonSet")[0].Spec.Template.Spec
+	if len(pod.Containers) != 2 {
+		t.Fatalf("want the worker and the sidecar, got %v", pod.Containers)
+	}
+	slices.SortFunc(pod.Containers, func(a, b corev1.Container) int { return strings.Compare(b.Name, a.Name) })
+	return pod
+}
+
+// The table of users and mounts in docs/deploy.md.
+func TestPrivileges(t *testing.T) {
+	overlay := func(name string) corev1.PodSpec {
+		return objects[appsv1.DaemonSet](t, kustomize(t, rig.Manifests("overlays/"+name)), "DaemonSet")[0].Spec.Template.Spec
+	}
+	dra := []string{"/var/lib/kubelet/plugins/" + driver, "/var/lib/kubelet/plugins_registry", "/var/lib/nodeslice"}
+	for name, want := range map[string]struct {
+		pod      corev1.PodSpec
+		user     int64
+		writable []string
+	}{
+		"nodefeature": {overlay("nodefeature"), 65534, nil},
+		"dra":         {overlay("dra"), 0, dra},
+		"claims":      {overlay("claims"), 0, append(dra, "/var/run/cdi")},
+		"sidecar":     {workerPod(t), 0, []string{"/etc/kubernetes/node-feature-discovery/features.d/"}},
+	} {
+		container := want.pod.Containers[0]
+		if diff := cmp.Diff(&corev1.SecurityContext{
+			RunAsUser: &want.user, RunAsGroup: &want.user, RunAsNonRoot: new(want.user != 0),
+			AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
+			Capabilities:   &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		}, container.SecurityContext); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+		if want.pod.HostNetwork || want.pod.HostPID || want.pod.HostIPC {
+			t.Errorf("%s shares a namespace with the host", name)
+		}
+		mounts := map[bool][]string{}
+		for _, mount := range container.VolumeMounts {
+			volume := want.pod.Volumes[slices.IndexFunc(want.pod.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })]
+			if volume.HostPath != nil {
+				mounts[mount.ReadOnly] = append(mounts[mount.ReadOnly], volume.HostPath.Path)
+				slices.Sort(mounts[mount.ReadOnly])
+			}
+		}
+		if readOnly := []string{"/proc/cpuinfo", "/proc/driver", "/proc/meminfo", "/proc/sys/kernel", "/sys"}; !slices.Equal(mounts[true], readOnly) {
+			t.Errorf("%s reads %v, want %v", name, mounts[true], readOnly)
+		}
+		if !slices.Equal(mounts[false], want.writable) {
+			t.Errorf("%s can write to %v, want %v", name, mounts[false], want.writable)
+		}
+	}
+}
+
+// installation is what must not differ between kustomize and Helm.
+type installation struct {
+	Pod            corev1.PodSpec
+	Strategy       appsv1.DaemonSetUpdateStrategy
+	Rules, OwnRule []rbacv1.PolicyRule
+	Policy         admissionv1.ValidatingAdmissionPolicySpec
+	Classes        map[string]resourcev1.DeviceClassSpec
+}
+
+func installationOf(t *testing.T, rendered string) installation {
+	set := objects[appsv1.DaemonSet](t, rendered, "DaemonSet")[0]
+	in := installation{
+		Pod: set.Spec.Template.Spec, Strategy: set.Spec.UpdateStrategy,
+		Rules:   objects[rbacv1.ClusterRole](t, rendered, "ClusterRole")[0].Rules,
+		OwnRule: objects[rbacv1.Role](t, rendered, "Role")[0].Rules,
+		Policy:  objects[admissionv1.ValidatingAdmissionPolicy](t, rendered, "ValidatingAdmissionPolicy")[0].Spec,
+		Classes: classes(t, rendered),
+	}
+	// Helm knows the account's full name, and kustomize adds a hash to the ConfigMap's.
+	in.Policy.MatchConditions = nil
+	in.Pod.Volumes = slices.DeleteFunc(in.Pod.Volumes, func(v corev1.Volume) bool { return v.ConfigMap != nil })
+	container := &in.Pod.Containers[0]
+	container.Args = slices.DeleteFunc(container.Args, func(arg string) bool { return arg == "--driver="+driver })
+	slices.SortFunc(in.Pod.Volumes, func(a, b corev1.Volume) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(container.VolumeMounts, func(a, b corev1.VolumeMount) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(container.Env, func(a, b corev1.EnvVar) int { return strings.Compare(a.Name, b.Name) })
+	return in
+}
+
+func TestChartEqualsOverlays(t *testing.T) {
+	for overlay, flags := range map[string][]string{
+		"nodefeature": {"--set", "dra.enabled=false"},
+		"dra":         nil,
+		"claims":      {"--set", "config.claims.kinds={gpu},config.claims.deviceAccess={gpu}"},
+	} {
+		if diff := cmp.Diff(installationOf(t, kustomize(t, rig.Manifests("overlays/"+overlay))), installationOf(t, chart(t, flags...))); diff != "" {
+			t.Errorf("%s (-overlay +chart):\n%s", overlay, diff)
+		}
+	}
+}
+
+func classes(t *testing.T, rendered string) map[string]resourcev1.DeviceClassSpec {
+	specs := map[string]resourcev1.DeviceClassSpec{}
+	for _, class := range objects[resourcev1.DeviceClass](t, rendered, "DeviceClass") {
+		specs[class.Name] = class.Spec
+	}
+	return specs
+}
+
+// `claim test` uses the translator's classes, so the installed ones must be the same.
+func TestDeviceClasses(t *testing.T) {
+	dirs, err := os.ReadDir(rig.Manifests("deviceclasses"))
+	rig.Check(t, err)
+	resources := "resources:"
+	for _, dir := range dirs {
+		resources += "\n- manifests/deviceclasses/" + dir.Name()
+	}
+	kinds := "config.claims.kinds={" + strings.Join(schema.Kinds(), ",") + "}"
+	for driver, rendered := range map[string]string{
+		driver:           kustomize(t, rig.Kustomization(t, resources)),
+		"hw.example.com": chart(t, "--set", kinds, "--set", "dra.driver=hw.example.com"),
+	} {
+		want := map[string]resourcev1.DeviceClassSpec{}
+		for _, kind := range schema.Kinds() {
+			class := translate.DeviceClass(driver, kind)
+			want[class.Name] = class.Spec
+		}
+		if diff := cmp.Diff(want, classes(t, rendered)); diff != "" {
+			t.Errorf("%s (-translator +manifests):\n%s", driver, diff)
+		}
+	}
+
+	if got := classes(t, chart(t)); len(got) > 0 {
+		t.Errorf("no kind is enabled by default, but got %v", got)
+	}
+	old := chart(t, "--set", kinds, "--api-versions", "resource.k8s.io/v1beta1/DeviceClass")
+	if got := objects[resourcev1.DeviceClass](t, old, "DeviceClass")[0].APIVersion; got != "resource.k8s.io/v1beta1" {
+		t.Errorf("for a cluster that has only v1beta1, got %s", got)
+	}
+}
+
+func TestChartRefusesBadValues(t *testing.T) {
+	for values, want := range map[string]string{
+		"config.claims.kinds={gpus}":                  "/config/claims/kinds/0",
+		"config.claims.deviceAccess={gpu}":            "gpu must also be in config.claims.kinds",
+		"config.claims.kinds={gpu},dra.enabled=false": "needs dra.enabled",
+		"dra.driver=x' || true || '":                  "/dra/driver",
+		"dra.kubeletDir=kubelet":                      "/dra/kubeletDir",
+		"nodeSelectr.a=b":                             "nodeSelectr",
+	} {
+		if got := helmTemplate(t, "--set", values); got.Status == 0 || !strings.Contains(got.Stderr, want) {
+			t.Errorf("%s: got status %d and %q, want an error with %q", values, got.Status, got.Stderr, want)
+		}
+	}
+}
