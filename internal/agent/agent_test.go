@@ -115,6 +115,20 @@ func TestFailedSourceKeepsItsFeaturesForFiveMinutes(t *testing.T) {
 	})
 }
 
+func TestFailedSourceIsRetriedBeforeTheInterval(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, time.Hour)
+		f.source.fail.Store(true)
+		f.HardwareChanged()
+		time.Sleep(20 * time.Second)
+		f.wantProbes(5) // at the start, at the uevent, and 2, 6 and 14 seconds later
+
+		f.source.fail.Store(false)
+		f.after(10*time.Minute, "hw.summary.gpus=4", true)
+		f.wantProbes(6)
+	})
+}
+
 func TestHungSourceIsNotStartedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, time.Minute)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -23,6 +24,9 @@ const (
 	// A second probe follows a burst after settleTime. A pod hears nothing of the
 	// host's network interfaces, which get their names and links a little later.
 	settleTime = 5 * time.Second
+	// A source that fails is tried again after firstRetry, and then ever less often.
+	// On a node that is busy starting, it has no last good features to fall back on.
+	firstRetry = 2 * time.Second
 
 	intervalJitter = 0.1
 )
@@ -64,7 +68,7 @@ func newProber(root *source.Root, sources []source.Source, interval, timeout tim
 }
 
 func (p *prober) run(ctx context.Context, took func(time.Duration)) {
-	for settling := false; ; {
+	for settling, retry := false, firstRetry; ; {
 		o := p.observe(ctx)
 		if ctx.Err() != nil {
 			return // its sources were cut short, which is no failure of theirs
@@ -79,6 +83,11 @@ func (p *prober) run(ctx context.Context, took func(time.Duration)) {
 		pause := wait.Jitter(p.interval, intervalJitter)
 		if settling {
 			pause, settling = min(pause, settleTime), false
+		}
+		if slices.ContainsFunc(o.results, func(r probe.Result) bool { return r.Err != nil }) {
+			pause, retry = min(pause, retry), min(2*retry, p.interval)
+		} else {
+			retry = firstRetry
 		}
 		select {
 		case <-time.After(pause):
