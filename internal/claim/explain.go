@@ -11,6 +11,8 @@ import (
 
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/dynamic-resource-allocation/structured"
+
+	"github.com/nodeslice/nodeslice/internal/tally"
 )
 
 // explain says why a claim does not fit. The allocator gives no reason, so it is
@@ -99,9 +101,9 @@ func unmet(index int, c resourcev1.DeviceConstraint, candidates map[string][]dev
 		}
 		var values []string
 		for _, value := range slices.Sorted(maps.Keys(counts)) {
-			values = append(values, fmt.Sprintf("%d with %s", counts[value], value))
+			values = append(values, fmt.Sprintf("%s (%s)", value, tally.Count(counts[value], "device")))
 		}
-		parts = append(parts, fmt.Sprintf("%s can have %s", name, cmp.Or(strings.Join(values, ", "), "nothing")))
+		parts = append(parts, fmt.Sprintf("%s can have %s", name, cmp.Or(strings.Join(values, " or "), "nothing")))
 	}
 	want := "the same"
 	if c.MatchAttribute == nil {

@@ -22,7 +22,7 @@ func Write(w io.Writer, results []Result, wide bool) error {
 				fitting++
 				groups.Add(n.Name, "allocates", allocated(n)...)
 			} else {
-				groups.Add(n.Name, "nothing", obstacles(p, n.Why)...)
+				groups.Add(n.Name, "no fit", obstacles(p, n.Why)...)
 			}
 		}
 		verdict := fmt.Sprintf("fits on %d of %s", fitting, tally.Count(len(r.Nodes), "node"))

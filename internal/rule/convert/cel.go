@@ -25,6 +25,8 @@ type operand struct {
 	kind schema.Type
 	// present is true if value can be read.
 	present, value string
+	// optional reads the value without that test, as one of CEL's optionals.
+	optional string
 }
 
 func (c *Converter) operand(feature string, shape schema.Shape, element string) operand {
@@ -35,9 +37,9 @@ func (c *Converter) operand(feature string, shape schema.Shape, element string) 
 	}
 	if escaped, _ := apiservercel.Escape(name); escaped != name {
 		// A word of CEL's own cannot follow a dot.
-		return operand{kind, fmt.Sprintf("(%q in %s)", name, values), fmt.Sprintf("%s[%q]", values, name)}
+		return operand{kind, fmt.Sprintf("(%q in %s)", name, values), fmt.Sprintf("%s[%q]", values, name), fmt.Sprintf("%s[?%q]", values, name)}
 	}
-	return operand{kind, fmt.Sprintf("has(%s.%s)", values, name), values + "." + name}
+	return operand{kind, fmt.Sprintf("has(%s.%s)", values, name), values + "." + name, values + ".?" + name}
 }
 
 // conditions returns what must all be true of a device that matches a term.
@@ -81,6 +83,11 @@ func (o operand) condition(e *nfd.MatchExpression) (string, error) {
 		return o.present, nil
 	case e.Op == nfd.MatchDoesNotExist:
 		return "!" + o.present, nil
+	case o.kind == schema.Bool && e.Op == nfd.MatchIsTrue:
+		return o.optional + ".orValue(false)", nil
+	case o.kind == schema.String && e.Op == nfd.MatchIn && !slices.Contains(e.Value, ""):
+		o.value = o.optional + `.orValue("")`
+		return o.oneOf(e.Value)
 	case o.kind == schema.Bool:
 		test, err = o.truth(e)
 	case rule.Compares(e.Op):

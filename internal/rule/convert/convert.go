@@ -65,7 +65,7 @@ func (c *Converter) Rule(r nfd.Rule) (classes []resourcev1.DeviceClass, notes []
 		wanted = slices.AppendSeq(wanted, slices.Chunk(alternatives, 1))
 	}
 	if len(wanted) == 0 {
-		return nil, nil, errors.New("no term is on a list of devices, such as hw.accelerator; a class selects devices, and cannot see the rest of their node")
+		return nil, nil, errors.New("it has no term on a list of devices, such as hw.accelerator, and a class cannot see the rest of a node")
 	}
 	if len(wanted) > 1 {
 		notes = append(notes, fmt.Sprintf("the rule asks for %d devices that may differ, so each has a class", len(wanted)))

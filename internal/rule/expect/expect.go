@@ -196,12 +196,16 @@ func (e Expectation) checkRules(r rule.Result) (misses []string) {
 	return misses
 }
 
-// Write lists misses for a person, each once with the nodes that it is on.
+// Write lists misses for a person, by groups of nodes that miss alike.
 func Write(w io.Writer, misses []Miss, checked int, wide bool) error {
 	p := tally.NewPrinter(w, wide)
 	var groups tally.Groups
+	byNode := map[string][]string{}
 	for _, miss := range misses {
-		groups.Add(miss.Node, "MISS", miss.Message)
+		byNode[miss.Node] = append(byNode[miss.Node], miss.Message)
+	}
+	for _, node := range slices.Sorted(maps.Keys(byNode)) {
+		groups.Add(node, "MISS", byNode[node]...)
 	}
 	p.Groups(0, groups)
 	if len(misses) == 0 {

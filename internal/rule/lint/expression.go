@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/rule"
+	"github.com/nodeslice/nodeslice/internal/rule/guard"
 )
 
 // checkExpression checks an expression apart from what it is tried on, and reports
@@ -41,7 +43,7 @@ func (l *linter) checkExpression(at place, e *nfd.MatchExpression) bool {
 	if e.Op == nfd.MatchInRegexp {
 		for i, pattern := range e.Value {
 			if err := l.regexps.Check(pattern); err != nil {
-				l.fail(values.item(i), "bad-regexp", regexpFix(pattern), "%v", err)
+				l.fail(values.item(i), "bad-regexp", regexpFix(pattern, err), "%s", strings.Replace(err.Error(), "error parsing regexp", "the regexp does not parse", 1))
 			}
 		}
 	}
@@ -72,7 +74,10 @@ func opFix(op nfd.MatchOp) string {
 	return "use one of " + strings.Join(names, ", ")
 }
 
-func regexpFix(pattern string) string {
+func regexpFix(pattern string, err error) string {
+	if errors.Is(err, guard.ErrLimit) {
+		return "use * or + for long repeats, and In for lists of values"
+	}
 	if strings.HasPrefix(pattern, "*") {
 		return fmt.Sprintf("it is a regexp, not a wildcard: write %q", "."+pattern)
 	}
@@ -134,11 +139,10 @@ func (l *linter) checkBounds(at place, e *nfd.MatchExpression) {
 
 // numberFix suggests the integer that was meant.
 func numberFix(value string) string {
-	if n, err := strconv.ParseInt(strings.TrimSpace(value), 0, 64); err == nil {
-		if decimal, err := strconv.ParseInt(strings.TrimSpace(value), 10, 64); err == nil {
-			n = decimal
+	for _, base := range []int{10, 0} {
+		if n, err := strconv.ParseInt(strings.TrimSpace(value), base, 64); err == nil {
+			return fmt.Sprintf(`write "%d"`, n)
 		}
-		return fmt.Sprintf(`write "%d"`, n)
 	}
 	if _, err := semver.NewVersion(value); err == nil && strings.Contains(value, ".") {
 		return "add type: version to compare versions"

@@ -128,17 +128,29 @@ func outlineList(list *parse.ListNode) string {
 			}
 		}
 		if branch := guard.Branch(node); branch != nil {
-			// A block is either whole lines or a part of one.
-			body := outlineList(branch.List) + "\n" + outlineList(branch.ElseList)
 			start := b.String()[strings.LastIndex(b.String(), "\n")+1:]
-			if strings.TrimSpace(start) == "" && strings.Contains(body, "=") {
-				b.WriteString(body + "\n" + hole)
-			} else if strings.TrimSpace(body) != "" {
-				b.WriteString(hole)
-			}
+			b.WriteString(outlineBlock(strings.TrimSpace(start) == "", outlineList(branch.List), outlineList(branch.ElseList)))
 		}
 	}
 	return b.String()
+}
+
+// outlineBlock gives the branches of a block that starts lines their own lines. Any
+// other block is a hole in the line that it is on.
+func outlineBlock(atStart bool, branches ...string) string {
+	branches = slices.DeleteFunc(branches, func(branch string) bool { return strings.TrimSpace(branch) == "" })
+	switch {
+	case len(branches) == 0:
+		return ""
+	case !atStart || !strings.ContainsAny(strings.Join(branches, ""), "=\n"):
+		return hole
+	}
+	for i, branch := range branches {
+		if !strings.HasSuffix(strings.TrimRight(branch, " \t"), "\n") {
+			branches[i] += hole // what follows the block goes on with this line
+		}
+	}
+	return strings.Join(branches, "\n")
 }
 
 // walker checks the fields that a template reads. Its findings are warnings where

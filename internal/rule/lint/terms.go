@@ -120,10 +120,11 @@ func (l *linter) checkElement(at place, f *feature, name string) (element, bool)
 	names := f.elementNames()
 	near, isNear := nearest(name, names)
 	severity, fix := Warning, "use one of "+some(names)
-	if len(f.declared) > 0 && (isNear || schema.Own(f.name)) {
+	misspelt := isNear && max(len(near)-len(name), len(name)-len(near)) <= 2
+	if len(f.declared) > 0 && (misspelt || schema.Own(f.name)) {
 		severity = Error
 	}
-	if isNear {
+	if misspelt {
 		fix = "write " + near
 	} else if len(names) == 0 {
 		fix = "give -f a node that has it"

@@ -82,14 +82,14 @@ func many(p *tally.Printer, results []rule.Result) {
 	var members, drops tally.Groups
 	for _, r := range results {
 		for _, group := range r.Groups {
-			members.Add(r.Name, group)
+			members.Add(r.Name, "group "+group)
 		}
 		for _, d := range r.Dropped {
-			drops.Add(r.Name, dropped(d))
+			drops.Add(r.Name, "dropped", dropped(d))
 		}
 	}
-	p.Section("Groups:", members)
-	p.Section("Dropped:", drops)
+	p.Section("NodeFeatureGroups:", members)
+	p.Section("Output that does not reach the Node:", drops)
 }
 
 func changes(p *tally.Printer, results []rule.Result) {
@@ -164,8 +164,10 @@ func Why(m rule.Miss) []string {
 		return []string{head + " the node has none"}
 	case m.Reason == rule.NoName:
 		return []string{head + " no element has a name that is " + m.Mismatches[0].Wanted}
+	case m.Nearest != "" && m.Devices == 1:
+		head += " the only device is " + m.Nearest
 	case m.Nearest != "":
-		head += fmt.Sprintf(" the nearest of %s is %s", tally.Count(m.Devices, "device"), m.Nearest)
+		head += fmt.Sprintf(" the nearest of %d devices is %s", m.Devices, m.Nearest)
 	}
 	lines := []string{head}
 	for _, mismatch := range m.Mismatches {

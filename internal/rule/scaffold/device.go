@@ -94,7 +94,7 @@ func deviceTerm(table schema.Table, d translate.Device) term {
 func particular(element string) bool {
 	return slices.Contains([]string{
 		"address", "name", "id", "path", "port", "controller", "physfn", "numa_node", "memory_numa_node", "nearest_node", "package",
-		"pcie_root", "pcie_switch", "iommu_group", "device_nodes", "rdma_device", "cpus", "first_cpu", "distances", "module_id",
+		"pcie_root", "pcie_switch", "iommu_group", "device_nodes", "rdma_device", "rdma_nic", "rdma_nic_address", "cpus", "first_cpu", "distances", "module_id",
 		"uuid", "serial", "wwid", "mac", "xgmi_hive", "health_reason", "vendor_name", "device_name", "operstate",
 	}, element)
 }

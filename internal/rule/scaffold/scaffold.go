@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/util/validation"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
@@ -35,6 +36,7 @@ type line struct {
 	element string
 	op      nfd.MatchOp
 	values  []string
+	version bool
 	comment string
 	// optional lines are written as comments.
 	optional bool
@@ -46,6 +48,7 @@ func is(table schema.Table, feature string, shape schema.Shape, element, value s
 	row, _ := declared.Element(element)
 	l := line{element: element, op: nfd.MatchIn, values: []string{value}, comment: row.Meaning}
 	_, notNumber := strconv.Atoi(value)
+	_, notVersion := semver.NewVersion(value)
 	switch {
 	case row.Type == schema.Bool && value == "true":
 		l.op, l.values = nfd.MatchIsTrue, nil
@@ -53,6 +56,8 @@ func is(table schema.Table, feature string, shape schema.Shape, element, value s
 		l.op, l.values = nfd.MatchIsFalse, nil
 	case row.Type == schema.Capacity && notNumber == nil:
 		l.op = nfd.MatchGe
+	case row.Type == schema.Version && notVersion == nil:
+		l.op, l.version = nfd.MatchGe, true
 	}
 	return l
 }
@@ -117,6 +122,9 @@ func (l line) String() string {
 			values[i] = strconv.Quote(value)
 		}
 		s += ", value: [" + strings.Join(values, ", ") + "]"
+	}
+	if l.version {
+		s += ", type: version"
 	}
 	if s += "}"; l.comment != "" {
 		s += " # " + l.comment
