@@ -89,7 +89,7 @@ func TestRuleTestAgreesWithNFDMaster(t *testing.T) {
 	for _, r := range predicted {
 		c.AddNode(t, r.Name)
 	}
-	c.AddNode(t, "no-features")
+	c.AddNode(t, "control-plane") // it has no features
 	c.Apply(t, read(t, nodesFile))
 	c.Apply(t, read(t, rulesFile))
 	cluster := []string{"--cluster", "--kubeconfig", c.Kubeconfig}
@@ -156,7 +156,7 @@ spec:
 		master = c.StartNFDMaster(t, append(setup.theirs, "-config", config)...)
 		// On its first pass, nfd-master removes nothing from a node without features.
 		waitForNodes(t, c, slices.DeleteFunc(ruleTest(t, slices.Concat(cluster, setup.ours, []string{"-r", edited, "--master-config", config})...),
-			func(r rule.Result) bool { return r.Name == "no-features" }))
+			func(r rule.Result) bool { return r.Name == "control-plane" }))
 	}
 }
 
