@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ type Change struct {
 }
 
 // Compare sets r.Changes from the Node as it is. nfd-master removes only what its
-// annotations on the Node list as its own.
+// annotations on the Node list as its own. What it fails to write stays as it is.
 func (r *Result) Compare(node *corev1.Node) {
 	owned := func(annotation string) (keys []string) {
 		for key := range strings.FieldsFuncSeq(node.Annotations[annotation], func(c rune) bool { return c == ',' }) {
@@ -39,13 +40,17 @@ func (r *Result) Compare(node *corev1.Node) {
 		capacity[string(name)] = quantity.String()
 	}
 	var ownTaints []string
-	for _, taint := range node.Spec.Taints {
-		key := taint.Key + ":" + string(taint.Effect)
-		if slices.ContainsFunc(owned(nfd.NodeTaintsAnnotation), func(own string) bool {
-			return own == key || strings.HasPrefix(own, taint.Key+"=") && strings.HasSuffix(own, ":"+string(taint.Effect))
-		}) {
-			ownTaints = append(ownTaints, key)
+	for _, taint := range owned(nfd.NodeTaintsAnnotation) {
+		pair, effect, _ := strings.Cut(taint, ":")
+		key, _, _ := strings.Cut(pair, "=")
+		if key += ":" + effect; slices.Contains(ownTaints, key) && !slices.Contains(r.unwritten, Taint) {
+			r.unwritten = append(r.unwritten, Taint)
+			r.drop(Taint, key, "", fmt.Errorf("the Node's annotation %s has it twice, so nfd-master changes none of its taints until that is mended", nfd.NodeTaintsAnnotation))
 		}
+		ownTaints = append(ownTaints, key)
+	}
+	if slices.Contains(r.unwritten, Taint) {
+		r.Taints = slices.DeleteFunc(append([]corev1.Taint{}, node.Spec.Taints...), func(t corev1.Taint) bool { return !slices.Contains(ownTaints, TaintKey(t)) })
 	}
 	r.compare(Label, node.Labels, r.Labels, owned(nfd.FeatureLabelsAnnotation))
 	r.compare(Annotation, node.Annotations, r.Annotations, owned(nfd.FeatureAnnotationsTrackingAnnotation))
@@ -55,6 +60,11 @@ func (r *Result) Compare(node *corev1.Node) {
 
 func (r *Result) compare(kind string, now, next map[string]string, owned []string) {
 	if slices.Contains(r.unwritten, kind) {
+		for _, key := range owned {
+			if value, ok := now[key]; ok {
+				next[key] = value
+			}
+		}
 		return
 	}
 	keys := slices.AppendSeq(owned, maps.Keys(next))

@@ -16,6 +16,10 @@ import (
 // Matched is the feature that holds the labels and vars of earlier rules.
 const Matched = nfd.RuleBackrefDomain + "." + nfd.RuleBackrefFeature
 
+// TaintTwice is what comes of two taints with one key and effect. nfd-master lists
+// both in an annotation, which it then fails to parse.
+const TaintTwice = "once a Node has had both, nfd-master can no longer change its taints"
+
 // Engine runs a set of rules on one node after another. It is not safe for
 // concurrent use.
 type Engine struct {
@@ -181,21 +185,23 @@ func (r *Result) filter(kind string, values map[string]string, features *nfd.Fea
 func (r *Result) addTaints(taints []corev1.Taint, m Master) (refused bool) {
 	verdicts := map[string]error{}
 	for _, taint := range taints {
-		key := taint.Key + ":" + string(taint.Effect)
+		key := TaintKey(taint)
 		err := m.CheckTaint(taint)
 		if err != nil && !errors.Is(err, ErrRefused) {
 			r.drop(Taint, key, taint.Value, err)
 			continue
 		}
 		if _, seen := verdicts[key]; seen {
-			r.Taints[slices.IndexFunc(r.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) })] = taint
+			earlier := &r.Taints[slices.IndexFunc(r.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) })]
+			r.drop(Taint, key, earlier.Value, errors.New("a later taint has the same key and effect; "+TaintTwice))
+			*earlier = taint
 		} else {
 			r.Taints = append(r.Taints, taint)
 		}
 		verdicts[key] = err
 	}
 	for _, taint := range r.Taints {
-		if key := taint.Key + ":" + string(taint.Effect); verdicts[key] != nil {
+		if key := TaintKey(taint); verdicts[key] != nil {
 			refused = r.drop(Taint, key, taint.Value, verdicts[key])
 		}
 	}

@@ -58,12 +58,14 @@ type Dropped struct {
 	Reason string `json:"reason"`
 }
 
-// TaintMap returns the values of taints by "key:effect", which is what tells one
-// taint from another.
+// TaintKey returns "key:effect", which is what tells one taint from another.
+func TaintKey(t corev1.Taint) string { return t.Key + ":" + string(t.Effect) }
+
+// TaintMap returns the values of taints by TaintKey.
 func TaintMap(taints []corev1.Taint) map[string]string {
 	byKey := make(map[string]string, len(taints))
 	for _, t := range taints {
-		byKey[t.Key+":"+string(t.Effect)] = t.Value
+		byKey[TaintKey(t)] = t.Value
 	}
 	return byKey
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/kube"
@@ -82,6 +83,17 @@ func waitForNodes(t *testing.T, c *rig.Cluster, predicted []rule.Result) {
 	})
 }
 
+// waitForLog confirms a failure that rule test predicts, and that leaves no other trace.
+func waitForLog(t *testing.T, master *rig.Process, message string) {
+	t.Helper()
+	rig.Eventually(t, "nfd-master to fail", func() error {
+		if !strings.Contains(master.Log(), message) {
+			return fmt.Errorf("no %q in its log", message)
+		}
+		return nil
+	})
+}
+
 func TestRuleTestAgreesWithNFDMaster(t *testing.T) {
 	c := rig.Start(t)
 	predicted := ruleTest(t, "-r", rulesFile, "-f", nodesFile)
@@ -96,14 +108,8 @@ func TestRuleTestAgreesWithNFDMaster(t *testing.T) {
 
 	master := c.StartNFDMaster(t, "-enable-taints", "-feature-gates", "NodeFeatureGroupAPI=true")
 	waitForNodes(t, c, predicted)
-	rig.Eventually(t, "nfd-master to fail where rule test says that it is refused", func() error {
-		for _, message := range []string{"error while patching extended resources", "failed to patch the node refused-taint"} {
-			if !strings.Contains(master.Log(), message) {
-				return fmt.Errorf("no %q in its log", message)
-			}
-		}
-		return nil
-	})
+	waitForLog(t, master, "error while patching extended resources")
+	waitForLog(t, master, "failed to patch the node refused-taint")
 	checkGroup(t, c, predicted)
 
 	// Once nfd-master is done, the same rules would change nothing.
@@ -143,13 +149,24 @@ spec:
 	c.Apply(t, read(t, edited))
 	waitForNodes(t, c, live)
 
+	// big has had one taint twice, which stops nfd-master until its annotation is mended.
+	if !slices.ContainsFunc(live[0].Dropped, func(d rule.Dropped) bool { return strings.Contains(d.Reason, "has it twice") }) {
+		t.Errorf("no word of the annotation in %v", live[0].Dropped)
+	}
+	waitForLog(t, master, "duplicated taints")
+	mended := fmt.Sprintf(`{"metadata": {"annotations": {%q: null}}, "spec": {"taints": null}}`, nfd.NodeTaintsAnnotation)
+	master.Kill()
+	_, err := c.Client.CoreV1().Nodes().Patch(t.Context(), "big", types.MergePatchType, []byte(mended), metav1.PatchOptions{})
+	rig.Check(t, err)
+	makeAllocatable(t, c)
+
 	for _, setup := range []struct {
 		config       string
 		ours, theirs []string
 	}{
 		{config: `{denyLabelNs: ["*.denied.example", k8s.io], extraLabelNs: [kept.denied.example, node-role.kubernetes.io], labelWhiteList: "^[^v]", restrictions: {denyNodeFeatureLabels: true, disableAnnotations: true}}`},
-		{config: `{enableTaints: true, restrictions: {disableLabels: true, disableExtendedResources: true}}`},
-		{config: `{restrictions: {disableExtendedResources: true}}`, ours: []string{"--disable-auto-prefix"}, theirs: []string{"-feature-gates", "DisableAutoPrefix=true"}},
+		{config: `{restrictions: {disableLabels: true, disableExtendedResources: true}}`},
+		{config: `{enableTaints: true, restrictions: {disableExtendedResources: true}}`, ours: []string{"--disable-auto-prefix"}, theirs: []string{"-feature-gates", "DisableAutoPrefix=true"}},
 	} {
 		master.Kill()
 		config := write(t, setup.config)
@@ -157,6 +174,21 @@ spec:
 		// On its first pass, nfd-master removes nothing from a node without features.
 		waitForNodes(t, c, slices.DeleteFunc(ruleTest(t, slices.Concat(cluster, setup.ours, []string{"-r", edited, "--master-config", config})...),
 			func(r rule.Result) bool { return r.Name == "control-plane" }))
+	}
+	// Without the prefix, nfd-master does not check big's illegal label values.
+	waitForLog(t, master, "error while patching node object")
+}
+
+// makeAllocatable does the kubelet's part: nfd-master can remove only a resource that
+// is allocatable.
+func makeAllocatable(t *testing.T, c *rig.Cluster) {
+	nodes, err := c.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
+	rig.Check(t, err)
+	for _, node := range nodes.Items {
+		patch, err := json.Marshal(map[string]map[string]corev1.ResourceList{"status": {"allocatable": node.Status.Capacity}})
+		rig.Check(t, err)
+		_, err = c.Client.CoreV1().Nodes().PatchStatus(t.Context(), node.Name, patch)
+		rig.Check(t, err)
 	}
 }
 

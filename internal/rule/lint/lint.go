@@ -39,6 +39,8 @@ type linter struct {
 	master   rule.Master
 	regexps  guard.Regexps
 	findings []Finding
+	// taints names the last rule to set each taint.
+	taints map[string]string
 
 	object rule.Object
 	// earlier holds the keys that rule.matched can have by now, and all those that
@@ -49,7 +51,7 @@ type linter struct {
 // Lint checks objects as one set. Those without a source, which are in the cluster
 // already, only serve back-references.
 func Lint(objects []rule.Object, catalog *Catalog, master rule.Master) []Finding {
-	l := &linter{catalog: catalog, master: master, findings: []Finding{}}
+	l := &linter{catalog: catalog, master: master, findings: []Finding{}, taints: map[string]string{}}
 	ordered := rule.Ordered(objects)
 	shared, sharedAll := newKeys(), newKeys()
 	for _, o := range ordered {

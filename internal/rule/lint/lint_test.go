@@ -148,6 +148,7 @@ func TestOutput(t *testing.T) {
 		{`taints: [{key: a, effect: NoSchedule}]`, "error dropped write feature.node.kubernetes.io/a"},
 		{`taints: [{key: example.com/a}]`, "error dropped set effect"},
 		{`taints: [{key: example.com/a, value: "a b", effect: NoSchedule}]`, `error dropped write "a-b"`},
+		{`taints: [{key: example.com/a, effect: NoSchedule}, {key: example.com/a, value: b, effect: NoSchedule}]`, "warning duplicate"},
 		{`vars: {}`, "warning no-output"},
 		{`labelsTemplate: "{{ range .hw.nic }}n-{{ .name }}={{ if .rdma }}a{{ else }}b{{ end }}\n{{ end }}"`, ""},
 		{`labelsTemplate: "{{ if gt (len .hw.nic) 1 }}many{{ else }}one{{ end }}=true"`, ""},

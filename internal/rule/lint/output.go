@@ -56,7 +56,13 @@ func (l *linter) checkOutput(at place, r nfd.Rule) {
 		l.dropped(at, rule.Annotation, key, value, l.master.CheckAnnotation(key, value))
 	})
 	for i, taint := range r.Taints {
-		l.dropped(at.field("taints").item(i), rule.Taint, taint.Key, taint.Value, l.master.CheckTaint(taint))
+		at := at.field("taints").item(i)
+		l.dropped(at, rule.Taint, taint.Key, taint.Value, l.master.CheckTaint(taint))
+		if other, set := l.taints[rule.TaintKey(taint)]; set {
+			l.warn(at, "duplicate", "set it in one rule with matchAny, or make sure that no node matches both",
+				"rule %q sets a taint with this key and effect too; %s", other, rule.TaintTwice)
+		}
+		l.taints[rule.TaintKey(taint)] = r.Name
 	}
 }
 
