@@ -12,23 +12,13 @@ import (
 // release is set by the linker in `make dist`, and never at run time.
 var release string
 
-// version returns the release or else what the go command recorded: a tag, a
-// pseudo-version or, in a workspace, only the commit.
+// version returns the release, or else the tag or pseudo-version that the go
+// command recorded, which is "(devel)" outside version control.
 func version() string {
-	var module, commit, dirty string
-	if info, ok := debug.ReadBuildInfo(); ok {
-		if info.Main.Version != "(devel)" {
-			module = info.Main.Version
-		}
-		for _, setting := range info.Settings {
-			if setting.Key == "vcs.revision" {
-				commit = fmt.Sprintf("-%.12s", setting.Value)
-			} else if setting.Key == "vcs.modified" && setting.Value == "true" {
-				dirty = "+dirty"
-			}
-		}
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return cmp.Or(info.Main.Version, "(devel)")
 	}
-	return cmp.Or(release, module, "devel"+commit+dirty)
+	return release
 }
 
 func versionLine() string {
