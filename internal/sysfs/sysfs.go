@@ -164,8 +164,11 @@ func (r *Root) LinkName(name string) string {
 // the name itself if it is no link. The directory must not be behind a link.
 func (r *Root) Follow(name string) string {
 	target, err := r.tree.readLink(name)
-	if err != nil || path.IsAbs(target) {
+	if err != nil {
 		return name
+	}
+	if path.IsAbs(target) { // as some tools record it; the machine's / is the root
+		return path.Clean(target)[1:]
 	}
 	return path.Join(path.Dir(name), target)
 }

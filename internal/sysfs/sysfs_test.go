@@ -52,7 +52,7 @@ func TestReading(t *testing.T) {
 	long := strings.Repeat("0123456789", 2000)
 	eachTree(t, []string{
 		"sys/devices/a/number=42\n", "sys/devices/a/id=0x00120000\n", "sys/devices/a/negative=-1\n", "sys/devices/a/long=" + long,
-		"sys/devices/a/driver->../../bus/drivers/gone", "sys/class/net/a->../../devices/a",
+		"sys/devices/a/driver->../../bus/drivers/gone", "sys/class/net/a->../../devices/a", "sys/class/net/b->/sys/devices/a",
 		"sys/nodes/node10/x=", "sys/nodes/node2/x=", "sys/nodes/node02/x=", "sys/nodes/online=",
 	}, func(t *testing.T, root *Root) {
 		equal(t, "through a link", root.Int("sys/class/net/a/number"), 42)
@@ -65,6 +65,7 @@ func TestReading(t *testing.T) {
 		equal(t, "has dangling link", root.Has("sys/devices/a/driver"), true)
 		equal(t, "name of no link", root.LinkName("sys/devices/a/number"), "")
 		equal(t, "follow", root.Follow("sys/class/net/a"), "sys/devices/a")
+		equal(t, "follow absolute", root.Follow("sys/class/net/b"), "sys/devices/a")
 		equal(t, "follow no link", root.Follow("sys/devices/a"), "sys/devices/a")
 		equal(t, "numbered", slices.Equal(root.Numbered("sys/nodes", "node"), []int{2, 10}), true)
 		_, err := root.ReadDir("sys/missing")
@@ -78,7 +79,7 @@ func TestNothingLeadsOutside(t *testing.T) {
 	eachTree(t, []string{
 		"sys/up->../../secret", "sys/absolute->$OUTSIDE/secret", "sys/parent->../..", "sys/loop->loop",
 	}, func(t *testing.T, root *Root) {
-		for _, name := range []string{"sys/up", "sys/absolute", "sys/parent/secret", "sys/loop", "../secret", root.Follow("sys/up")} {
+		for _, name := range []string{"sys/up", "sys/absolute", "sys/parent/secret", "sys/loop", "../secret", root.Follow("sys/up"), root.Follow("sys/absolute")} {
 			equal(t, name, root.String(name), "")
 		}
 		equal(t, "entries outside", len(root.List("sys/parent")), 0)
