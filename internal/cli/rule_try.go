@@ -51,6 +51,11 @@ func (a *app) ruleTest(ctx context.Context, flags ruleTestFlags, args []string) 
 	if err != nil {
 		return err
 	}
+	for _, o := range objects {
+		if err := o.Accepted(); err != nil {
+			return err // before the nodes are read, which can take long
+		}
+	}
 	if applied := rule.Applied(objects); len(applied) < len(objects) {
 		a.notef("some objects have the same name, and only the last of each counts; rule lint names them")
 	}
@@ -95,10 +100,6 @@ func (a *app) evaluate(ctx context.Context, flags ruleFlags, objects []rule.Obje
 	if err != nil {
 		return nil, err
 	}
-	engine, err := rule.NewEngine(objects, master)
-	if err != nil {
-		return nil, err
-	}
 	inv, err := a.load(ctx, flags.in)
 	if err != nil {
 		return nil, err
@@ -120,17 +121,11 @@ func (a *app) evaluate(ctx context.Context, flags ruleFlags, objects []rule.Obje
 		return nil, errors.New("the input has no node with a NodeFeature (translate --to nodefeature makes them from slices)")
 	}
 
-	results := make([]rule.Result, len(names))
-	for i, name := range names {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		if results[i], err = engine.Evaluate(name, inv.Objects(name)); err != nil {
-			return nil, err
-		}
-		if node := nodes[name]; node != nil {
+	results, err := rule.EvaluateAll(ctx, objects, master, names, inv.Objects)
+	for i, r := range results {
+		if node := nodes[r.Name]; node != nil {
 			results[i].Compare(node)
 		}
 	}
-	return results, nil
+	return results, err
 }

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 	"sigs.k8s.io/node-feature-discovery/pkg/apis/nfd/validate"
+
+	"github.com/nodeslice/nodeslice/internal/manifest"
 )
 
 // ErrRefused marks output that nfd-master lets through and the API server does
@@ -99,8 +101,8 @@ func (m Master) CheckResource(key, value string) error {
 	if m.Restrictions.DisableExtendedResources {
 		return errors.New("restrictions.disableExtendedResources is set")
 	}
-	quantity, err := resource.ParseQuantity(value)
-	if err != nil {
+	quantity, ok := Quantity(value)
+	if !ok {
 		return fmt.Errorf("%q is not a quantity, such as 4 or 16Gi", value)
 	}
 	if err := illegal(key, "", m.allowBare(validate.ExtendedResource(key, value))); err != nil {
@@ -114,6 +116,15 @@ func (m Master) CheckResource(key, value string) error {
 		return refused(fmt.Errorf("%s is not a whole number", value))
 	}
 	return nil
+}
+
+// Quantity parses a quantity, unless its exponent would make that take for ever.
+func Quantity(value string) (resource.Quantity, bool) {
+	if !manifest.IsModestQuantity(value) {
+		return resource.Quantity{}, false
+	}
+	quantity, err := resource.ParseQuantity(value)
+	return quantity, err == nil
 }
 
 // CheckTaint says why a taint would not reach the Node.

@@ -92,7 +92,8 @@ func (c *Converter) Rule(r nfd.Rule) (classes []resourcev1.DeviceClass, notes []
 func (c *Converter) isDevice(term nfd.FeatureMatcherTerm) bool {
 	name := strings.ToLower(term.Feature)
 	_, instances := c.table.Feature(name, schema.Instances)
-	return instances || name != rule.Matched && !slices.ContainsFunc(c.table, func(f schema.Feature) bool { return f.Name == name })
+	return instances || name != rule.Matched && strings.Contains(name, ".") &&
+		!slices.ContainsFunc(c.table, func(f schema.Feature) bool { return f.Name == name })
 }
 
 // name returns a legal name that no earlier class has.

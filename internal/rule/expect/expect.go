@@ -143,7 +143,7 @@ func (e Expectation) checkOutput(r rule.Result, master rule.Master) (misses []st
 }
 
 func same(kind, have, want string) bool {
-	if quantity, err := resource.ParseQuantity(want); kind == rule.Resource && err == nil {
+	if quantity, ok := rule.Quantity(want); ok && kind == rule.Resource {
 		return quantity.Equal(resource.MustParse(have))
 	}
 	return have == want

@@ -41,6 +41,7 @@ func TestTemplateGivesWhatNFDGives(t *testing.T) {
 		`n={{ printf "%03d-%s" (len .hw.nic) "x" }}`,
 		`n={{ list 1 2 2 | uniq | join "_" }}{{ seq 3 | replace " " "" }}{{ until 2 }}{{ repeat 2 "ab" }}`,
 		`n={{ first list }}{{ get (dict) "a" }}{{ index (last .hw.nic) "model" | default "none" }}`,
+		`v={{ (merge (dict "a" (dict "b" 1)) (dict "a" (dict "c" 2))).a.c }}`,
 		`v={{ semver "1.2.3" }}`,
 		`{{ define "one" }}{{ .name }}=1{{ end }}{{ range .hw.nic }}{{ template "one" . }}{{ break }}{{ else }}none=1{{ end }}`,
 		"  a = b=c \r\n\n",
@@ -86,6 +87,7 @@ func TestRunawayTemplatesAreStopped(t *testing.T) {
 		`{{ printf (repeat 10000 "%999999[1]d") 1 }}`,
 		`{{ until 100000 | uniq }}`,
 		`{{ define "a" }}{{ template "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`,
+		`{{ $a := dict }}{{ $b := dict "x" $a }}{{ merge $a $b $b }}`,
 		`{{ genPrivateKey "rsa" }}`,
 	} {
 		if _, err := expand(text); !errors.Is(err, ErrLimit) {

@@ -73,16 +73,19 @@ func (m *meter) measure(v reflect.Value, depth int, size *int) {
 	}
 }
 
-// functions returns Sprig's functions and the built-in ones that make text, each
-// metered. NFD's parser has refused those that it removes from Sprig.
-func (m *meter) functions() template.FuncMap {
+// functions returns, metered, those that a template may name of Sprig's functions and
+// the built-in ones that make text. NFD's parser has refused those that it removes.
+func (m *meter) functions(text string) template.FuncMap {
 	all := sprig.TxtFuncMap()
 	all["print"], all["printf"], all["println"] = fmt.Sprint, fmt.Sprintf, fmt.Sprintln
 	all["html"], all["js"], all["urlquery"] = template.HTMLEscaper, template.JSEscaper, template.URLQueryEscaper
+	named := template.FuncMap{}
 	for name, f := range all {
-		all[name] = m.metered(name, reflect.ValueOf(f))
+		if strings.Contains(text, name) {
+			named[name] = m.metered(name, reflect.ValueOf(f))
+		}
 	}
-	return all
+	return named
 }
 
 func (m *meter) metered(name string, f reflect.Value) any {
@@ -124,11 +127,39 @@ func (m *meter) estimate(name string, args []reflect.Value, sizes []float64) flo
 		size, _ := regexpSize(args[0].String())
 		// Finding every match can scan the text once for each.
 		return float64(size)*(itemCost+length(1)*(1+length(1)/256)) + length(1)*length(len(args)-1)
+	case "merge", "mergeoverwrite":
+		// A map that is met twice can end up inside itself, and the merge then never ends.
+		if repeats(map[uintptr]bool{}, args...) {
+			m.stop("merges a map with itself")
+		}
 	case "bcrypt", "htpasswd", "derivepassword", "genprivatekey", "genca", "gencawithkey",
 		"genselfsignedcert", "genselfsignedcertwithkey", "gensignedcert", "gensignedcertwithkey":
 		m.stop("generates a key or hashes a password")
 	}
 	return 0
+}
+
+// repeats reports whether one map occurs twice within values.
+func repeats(seen map[uintptr]bool, values ...reflect.Value) bool {
+	for _, v := range values {
+		if v.Kind() == reflect.Interface {
+			v = v.Elem()
+		}
+		if v.Kind() == reflect.Map {
+			if seen[v.Pointer()] {
+				return true
+			}
+			seen[v.Pointer()] = !v.IsNil()
+		} else if v.Kind() != reflect.Slice {
+			continue
+		}
+		for _, item := range v.Seq2() {
+			if repeats(seen, item) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // magnitude adds up the absolute values of integers and of lists of them.

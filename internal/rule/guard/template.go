@@ -32,7 +32,7 @@ func parseWith(text string, m *meter) (*template.Template, error) {
 	if errs := validate.Template(text); len(errs) > 0 {
 		return nil, errs[0]
 	}
-	return template.New("").Funcs(m.functions()).Option("missingkey=error").Parse(text)
+	return template.New("").Funcs(m.functions(text)).Option("missingkey=error").Parse(text)
 }
 
 // NewTemplate parses a template and makes each of its blocks and actions report

@@ -12,6 +12,9 @@ import (
 	"github.com/nodeslice/nodeslice/internal/rule/guard"
 )
 
+// maxSuggestions bounds how many findings search all keys for the one that was meant.
+const maxSuggestions = 100
+
 // keys is the names that rules can put into rule.matched.
 type keys struct {
 	fixed map[string]bool
@@ -66,7 +69,10 @@ func (l *linter) checkBackReference(at place, name string, known *keys) {
 	if l.object.Kind == rule.KindGroup {
 		fix = "set it in the vars of an earlier rule of this group"
 	}
-	names := slices.Sorted(maps.Keys(known.fixed))
+	var names []string
+	if len(l.findings) < maxSuggestions {
+		names = slices.Sorted(maps.Keys(known.fixed))
+	}
 	if i := slices.IndexFunc(names, func(key string) bool { return path.Base(key) == path.Base(name) }); i >= 0 {
 		fix = "rule.matched has keys as their rule writes them: write " + names[i]
 	} else if near, ok := nearest(name, names); ok {

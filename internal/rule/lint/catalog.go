@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/schema"
@@ -118,6 +119,9 @@ func (e element) open() bool { return e.Type == "" || strings.HasSuffix(e.Name, 
 
 // nearest returns the candidate that a word is likely a slip for.
 func nearest(word string, candidates []string) (string, bool) {
+	if len(word) > validation.DNS1123SubdomainMaxLength {
+		return "", false // no name is that long, and comparing is quadratic
+	}
 	near := text.Nearest(word, candidates)
 	return near, near != ""
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"k8s.io/apimachinery/pkg/api/resource"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/rule"
@@ -147,7 +146,7 @@ func numberFix(value string) string {
 	if _, err := semver.NewVersion(value); err == nil && strings.Contains(value, ".") {
 		return "add type: version to compare versions"
 	}
-	if quantity, err := resource.ParseQuantity(strings.TrimSuffix(strings.ReplaceAll(value, " ", ""), "B")); err == nil {
+	if quantity, ok := rule.Quantity(strings.TrimSuffix(strings.ReplaceAll(value, " ", ""), "B")); ok && quantity.Sign() != 0 {
 		return fmt.Sprintf(`rules know no units: write "%d"`, quantity.Value())
 	}
 	return "write a whole number in decimal digits"

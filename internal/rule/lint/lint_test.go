@@ -143,6 +143,7 @@ func TestOutput(t *testing.T) {
 		{`extendedResources: {a: "0.5", example.com/b: 1Gi, c: "@hw.memory.total_bytes"}`, ""},
 		{`extendedResources: {example.com/a: "0.5"}`, "error dropped give a whole"},
 		{`extendedResources: {a: many}`, "error dropped"},
+		{`extendedResources: {a: "1e-999999999"}`, "error dropped"},
 		{`extendedResources: {a: "@hw.cpu.arch"}`, "error dropped refer"},
 		{`taints: [{key: example.com/a, effect: NoSchedule}]`, ""},
 		{`taints: [{key: a, effect: NoSchedule}]`, "error dropped write feature.node.kubernetes.io/a"},

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -31,27 +32,31 @@ func target(node *yaml.Node) *yaml.Node {
 // fields returns the entries of a mapping, with those of its merge keys.
 func (p place) fields() map[string]place {
 	all := map[string]place{}
-	if p.node == nil || p.node.Kind != yaml.MappingNode {
-		return all
-	}
-	for i := 0; i+1 < len(p.node.Content); i += 2 {
-		key, value := target(p.node.Content[i]), target(p.node.Content[i+1])
-		if key.Tag != "!!merge" {
-			all[key.Value] = place{value, key.Value, key.Line}
-			continue
+	// A mapping can be merged many times, even into itself.
+	visited := map[*yaml.Node]bool{}
+	var add func(mapping *yaml.Node)
+	add = func(mapping *yaml.Node) {
+		if mapping == nil || mapping.Kind != yaml.MappingNode || visited[mapping] {
+			return
 		}
-		merged := []*yaml.Node{value}
-		if value.Kind == yaml.SequenceNode {
-			merged = value.Content
-		}
-		for _, mapping := range merged {
-			for name, field := range (place{node: target(mapping)}).fields() {
-				if _, set := all[name]; !set {
-					all[name] = field
-				}
+		visited[mapping] = true
+		var merged []*yaml.Node
+		for pair := range slices.Chunk(mapping.Content, 2) {
+			key, value := target(pair[0]), target(pair[1])
+			switch _, set := all[key.Value]; {
+			case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+				merged = append(merged, value.Content...)
+			case key.Tag == "!!merge":
+				merged = append(merged, value)
+			case !set:
+				all[key.Value] = place{value, key.Value, key.Line}
 			}
 		}
+		for _, source := range merged {
+			add(target(source))
+		}
 	}
+	add(p.node)
 	return all
 }
 
