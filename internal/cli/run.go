@@ -25,6 +25,7 @@ import (
 	"github.com/nodeslice/nodeslice/internal/kube"
 	"github.com/nodeslice/nodeslice/internal/probe"
 	"github.com/nodeslice/nodeslice/internal/publish"
+	"github.com/nodeslice/nodeslice/internal/resident"
 	"github.com/nodeslice/nodeslice/internal/state"
 	"github.com/nodeslice/nodeslice/internal/uevent"
 	"github.com/nodeslice/nodeslice/source"
@@ -113,6 +114,10 @@ func (a *app) run(ctx context.Context, f runFlags) error {
 			running.HardwareChanged()
 		}
 	}()
+	resident.Tune()
+	if err := resident.DropStartup(); err != nil {
+		opts.Log.Debug("Keeping the start-up code in memory", "err", err)
+	}
 	opts.Log.Info("Starting", "node", opts.Node)
 	return running.Run(ctx)
 }
