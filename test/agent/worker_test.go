@@ -1,8 +1,11 @@
 package agent_test
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+	"runtime"
+	"testing"
 
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/test/rig"
@@ -51,4 +54,16 @@ spec:
 	n.hasLabel(schema.LabelPrefix+"gpus", "5")
 	a.stop()
 	n.hasLabel(schema.LabelPrefix+"gpus", "")
+}
+
+// nfd-worker ran a hook by its path, with no arguments, and read its output.
+func TestHook(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("a hook probes the machine that it runs on, which must be Linux")
+	}
+	binary, dir := rig.Nodeslice(t), filepath.Join(t.TempDir(), "source.d")
+	rig.Check(t, os.Mkdir(dir, 0o755))
+	rig.Check(t, os.Symlink(binary, filepath.Join(dir, "hardware")))
+	got := rig.Run(t, "", filepath.Join(dir, "hardware"))
+	rig.Check(t, cmp.Or(equal(got, rig.Run(t, "", binary, "probe", "-o", "labels")), contains(got.Stdout, schema.LabelPrefix+"cpu-cores=")))
 }
