@@ -4,6 +4,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 linux/ppc64le linux/s390x linux/riscv64 dar
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 # -trimpath keeps the builder's directories out of the binary.
 DIST_FLAGS ?= -trimpath
+DIST_LDFLAGS = -s -w -X github.com/nodeslice/nodeslice/internal/cli.release=$(VERSION)
 SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 .PHONY: dist
@@ -18,7 +19,7 @@ dist: build
 	set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/}; name=nodeslice_$(VERSION)_$${os}_$$arch; \
 		GOOS=$$os GOARCH=$$arch go build $(DIST_FLAGS) -o dist/stage/nodeslice \
-			-ldflags '-s -w -X github.com/nodeslice/nodeslice/internal/cli.release=$(VERSION)' ./cmd/nodeslice; \
+			-ldflags '$(DIST_LDFLAGS)' ./cmd/nodeslice; \
 		mv dist/stage dist/$$name; \
 		tar -C dist --owner=0 --group=0 -czf dist/$$name.tar.gz $$name; \
 		mv dist/$$name dist/stage; \

@@ -7,7 +7,7 @@ GUEST_IMAGES := bin/test/images
 
 # Without -trimpath, the image's binary comes from what `make test` has compiled.
 test-node: node-prerequisites tools $(TOOLS)/kube-controller-manager $(GUEST)/root.cpio
-	$(MAKE) image IMAGE=nodeslice:dev IMAGE_ARCHS=amd64 IMAGE_GOFLAGS= IMAGE_ARCHIVE=$(GUEST_IMAGES)/nodeslice.tar
+	$(MAKE) image IMAGE=nodeslice:dev IMAGE_ARCHS=amd64 DIST_FLAGS= IMAGE_ARCHIVE=$(GUEST_IMAGES)/nodeslice.tar
 	$(TOOLS)/imagebuild -o $(GUEST_IMAGES)/busybox.tar -name busybox:guest -entrypoint 'busybox sleep 1d' /bin/busybox=$(GUEST)/busybox
 	$(TOOLS)/imagebuild -o $(GUEST_IMAGES)/nfd.tar -name nfd:guest /bin/nfd-worker=$(TOOLS)/nfd-worker
 	go test -tags node -count 1 -timeout 30m -v ./test/node

@@ -64,13 +64,12 @@ func TestInstall(t *testing.T) {
 		"renamed chart":     withHelm("ours", "hw.example.com", "dra.driver=hw.example.com,dra.kubeletDir=/k/"),
 		"chart without DRA": withHelm("nodeslice", "", "dra.enabled=false"),
 	} {
-		t.Run(name, v.test)
+		// Each has its own server, where no policy of another can linger.
+		t.Run(name, func(t *testing.T) { v.test(t, rig.Start(t)) })
 	}
 }
 
-// Each variant has its own server, where no policy of another can linger.
-func (v variant) test(t *testing.T) {
-	c := rig.Start(t)
+func (v variant) test(t *testing.T, c *rig.Cluster) {
 	c.AddNode(t, "node-a")
 	c.Kubectl(t, "create", "namespace", "hardware")
 	uninstall := v.install(t, c)
@@ -102,10 +101,23 @@ func testAgent(t *testing.T, c *rig.Cluster, v variant, p *pod) {
 		t.Helper()
 		rig.Eventually(t, "the agent's objects", func() error {
 			feature := c.Kubectl(t, "get", "nodefeatures", "--namespace", v.namespace, "-o", `jsonpath={.items[*].spec.features.attributes.hw\.summary.elements.failed_devices}`)
-			pool, err := c.Client.ResourceV1().ResourceSlices().List(t.Context(), metav1.ListOptions{FieldSelector: "spec.driver=" + v.driver})
-			rig.Check(t, err)
-			if feature != fmt.Sprint(want) || v.driver != "" && (len(pool.Items) == 0 || strings.Count(pool.String(), "/unhealthy") != want) {
-				return fmt.Errorf("failed devices: %q; %d slices", feature, len(pool.Items))
+			if feature != fmt.Sprint(want) {
+				return fmt.Errorf("the NodeFeature has %q failed devices", feature)
+			}
+			if v.driver == "" {
+				return nil
+			}
+			// A failed device is tainted, or withheld by a server without taints.
+			usable := 0
+			for _, slice := range c.Slices(t, "node-a") {
+				for _, device := range slice.Spec.Devices {
+					if slice.Spec.Driver == v.driver && strings.HasPrefix(device.Name, "gpu-") && len(device.Taints) == 0 {
+						usable++
+					}
+				}
+			}
+			if usable != 4-want {
+				return fmt.Errorf("%d usable GPUs", usable)
 			}
 			return nil
 		})

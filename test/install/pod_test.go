@@ -83,7 +83,7 @@ func kubeconfigOf(t *testing.T, c *rig.Cluster, namespace, account string, bound
 
 // startAgent runs the pod's container until the test ends.
 func (p *pod) startAgent(t *testing.T, c *rig.Cluster) *rig.Process {
-	args := append(p.args, "--cdi-dir", filepath.Join(p.dir, "cdi"))
+	args := slices.Concat(p.args, []string{"--cdi-dir", filepath.Join(p.dir, "cdi")})
 	return rig.Spawn(t, []string{"NODE_NAME=" + p.Spec.NodeName, "POD_UID=" + string(p.UID)}, c.CLI(t).Binary, args...)
 }
 

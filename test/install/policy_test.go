@@ -22,10 +22,10 @@ func nodeFeature(namespace, name, node string) object {
  metadata: {name: %s, labels: {nfd.node.kubernetes.io/node-name: %s}}}`, name, node)}
 }
 
-func slice(name, driver, pool, nodes string) object {
-	return object{"/apis/resource.k8s.io/v1/resourceslices", name, fmt.Sprintf(`
-{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: %s},
- spec: {driver: %s, pool: {name: %s, resourceSliceCount: 1}, %s}}`, name, driver, pool, nodes)}
+func versionedSlice(version, name, driver, pool, nodes string) object {
+	return object{"/apis/resource.k8s.io/" + version + "/resourceslices", name, fmt.Sprintf(`
+{apiVersion: resource.k8s.io/%s, kind: ResourceSlice, metadata: {name: %s},
+ spec: {driver: %s, pool: {name: %s, resourceSliceCount: 1}, %s}}`, version, name, driver, pool, nodes)}
 }
 
 func event(kind, name string) object {
@@ -97,6 +97,11 @@ func testPolicy(t *testing.T, c *rig.Cluster, v variant, p *pod) {
 	made := []object{own, other, worker}
 
 	if v.driver != "" {
+		version, err := c.Kube(t).SliceVersion(t.Context())
+		rig.Check(t, err)
+		slice := func(name, driver, pool, nodes string) object {
+			return versionedSlice(version, name, driver, pool, nodes)
+		}
 		name, here := "node-a-"+v.driver+"-0", "nodeName: node-a"
 		own := stored(agent, slice(name, v.driver, "node-a", here))
 		rig.Check(t, agent.patch(own, touch))

@@ -62,11 +62,11 @@ func await(t *testing.T, what string, check func() error) {
 	}
 }
 
-// awaitRollout returns the pod of a DaemonSet, once that is current, ready and alone.
-func (c *cluster) awaitRollout(t *testing.T, name string) (pod corev1.Pod) {
+// awaitAgent returns the DaemonSet's pod, once that is current, ready and alone.
+func (c *cluster) awaitAgent(t *testing.T) (pod corev1.Pod) {
 	t.Helper()
-	await(t, "the DaemonSet "+name, func() error {
-		set, err := c.Client.AppsV1().DaemonSets(rig.Namespace).Get(t.Context(), name, metav1.GetOptions{})
+	await(t, "the DaemonSet", func() error {
+		set, err := c.Client.AppsV1().DaemonSets(rig.Namespace).Get(t.Context(), "nodeslice", metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
@@ -200,16 +200,11 @@ func (c *cluster) instance(t *testing.T, feature, address string) map[string]str
 	return nil
 }
 
-func (c *cluster) slices(t *testing.T) []resourcev1.ResourceSlice {
-	t.Helper()
-	return c.Slices(t, nodeName)
-}
-
 // devices returns the offered devices by name.
 func (c *cluster) devices(t *testing.T) map[string]resourcev1.Device {
 	t.Helper()
 	devices := map[string]resourcev1.Device{}
-	for _, slice := range c.slices(t) {
+	for _, slice := range c.Slices(t, nodeName) {
 		for _, device := range slice.Spec.Devices {
 			devices[device.Name] = device
 		}

@@ -4,6 +4,7 @@ package node
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,7 +17,6 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/schema"
-	"github.com/nodeslice/nodeslice/test/rig"
 )
 
 type elements = map[string]string
@@ -83,12 +83,18 @@ func (c *cluster) checkMachine(t *testing.T) {
 
 // checkSameAsRoot shows that the pod's mounts and user hide nothing from the probe.
 func (c *cluster) checkSameAsRoot(t *testing.T, agent corev1.Pod) {
-	var asRoot nfd.NodeFeature
-	output := c.run(t, "NODESLICE_PCI_IDS=/proc/%[1]s/root/usr/share/misc/pci.ids /proc/%[1]s/exe probe -o json", c.pid(t, agent))
-	rig.Check(t, json.Unmarshal([]byte(output), &asRoot))
-	if diff := cmp.Diff(asRoot.Spec, c.nodeFeature(t).Spec); diff != "" {
-		t.Errorf("the NodeFeature (-as root on the host +from the pod):\n%s", diff)
-	}
+	// A source of either probe can time out while the guest is starved.
+	await(t, "the pod's NodeFeature to equal root's", func() error {
+		output, _ := c.try(t, "NODESLICE_PCI_IDS=/proc/%[1]s/root/usr/share/misc/pci.ids /proc/%[1]s/exe probe -o json", c.pid(t, agent))
+		var asRoot nfd.NodeFeature
+		if json.Unmarshal([]byte(output), &asRoot) != nil {
+			return errors.New(output)
+		}
+		if diff := cmp.Diff(asRoot.Spec, c.nodeFeature(t).Spec); diff != "" {
+			return fmt.Errorf("(-as root on the host +from the pod):\n%s", diff)
+		}
+		return nil
+	})
 }
 
 // checkConfined asks the guest's kernel what the agent's process may do.

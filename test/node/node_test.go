@@ -81,19 +81,12 @@ func (c *cluster) isolated(t *testing.T) {
 
 func (c *cluster) withoutRoot(t *testing.T) {
 	c.Kubectl(t, "apply", "-k", rig.Manifests("overlays/nodefeature"))
-	agent := c.awaitRollout(t, "nodeslice")
-	await(t, "a probe that did not time out", func() error {
-		features := c.nodeFeature(t).Spec.Features
-		if got, want := len(features.Flags)+len(features.Attributes)+len(features.Instances), len(schema.Hardware()); got != want {
-			return fmt.Errorf("%d of %d features", got, want)
-		}
-		return nil
-	})
-	c.checkMachine(t)
+	agent := c.awaitAgent(t)
 	c.checkSameAsRoot(t, agent)
+	c.checkMachine(t)
 	c.checkConfined(t, agent, "65534")
 	c.awaitLabels(t, true)
-	if got := c.slices(t); len(got) > 0 {
+	if got := c.Slices(t, nodeName); len(got) > 0 {
 		t.Errorf("got slices: %v", got)
 	}
 }
@@ -102,7 +95,7 @@ func (c *cluster) upgrade(t *testing.T) {
 	before := c.nodeFeature(t)
 	// So long an interval that only a uevent can explain the next steps.
 	c.Kubectl(t, "apply", "-k", claimsOverlay(t, time.Hour))
-	agent := c.awaitRollout(t, "nodeslice")
+	agent := c.awaitAgent(t)
 	c.checkConfined(t, agent, "0", "/var/lib/nodeslice", "/var/lib/kubelet/plugins_registry", "/var/lib/kubelet/plugins/hw.nodeslice.dev", "/var/run/cdi")
 	c.checkOffer(t)
 	if after := c.nodeFeature(t); after.ResourceVersion != before.ResourceVersion {
@@ -162,10 +155,10 @@ func (c *cluster) hotPlug(t *testing.T) {
 }
 
 func (c *cluster) restartKubelet(t *testing.T) {
-	pod, before := c.awaitRunning(t, "gpu"), c.slices(t)[0]
+	pod, before := c.awaitRunning(t, "gpu"), c.Slices(t, nodeName)[0]
 	c.run(t, "kill $(pidof kubelet)")
 	await(t, "the kubelet to wipe the slices and the agent to restore them", func() error {
-		if now := c.slices(t); len(now) == 0 || now[0].UID == before.UID {
+		if now := c.Slices(t, nodeName); len(now) == 0 || now[0].UID == before.UID {
 			return fmt.Errorf("%d slices, none of them new", len(now))
 		}
 		return nil
@@ -175,10 +168,10 @@ func (c *cluster) restartKubelet(t *testing.T) {
 }
 
 func (c *cluster) killAgent(t *testing.T) {
-	pod, agent := c.awaitRunning(t, "gpu"), c.awaitRollout(t, "nodeslice")
+	pod, agent := c.awaitRunning(t, "gpu"), c.awaitAgent(t)
 	c.run(t, "kill -9 %s", c.pid(t, agent))
 	await(t, "a new agent", func() error {
-		if container(c.awaitRollout(t, "nodeslice")) == container(agent) {
+		if container(c.awaitAgent(t)) == container(agent) {
 			return fmt.Errorf("%s has not restarted", agent.Name)
 		}
 		return nil
@@ -191,11 +184,13 @@ func (c *cluster) killAgent(t *testing.T) {
 
 func (c *cluster) rollingUpdate(t *testing.T) {
 	pod := c.awaitRunning(t, "gpu")
-	versions := func() []string { return []string{c.nodeFeature(t).ResourceVersion, c.slices(t)[0].ResourceVersion} }
+	versions := func() []string {
+		return []string{c.nodeFeature(t).ResourceVersion, c.Slices(t, nodeName)[0].ResourceVersion}
+	}
 	before := versions()
 	// No uevent announces a PCIe error, so the next step needs the interval.
 	c.Kubectl(t, "apply", "-k", claimsOverlay(t, 5*time.Second))
-	c.awaitRollout(t, "nodeslice")
+	c.awaitAgent(t)
 	c.createPod(t, "nic", request("nic", "pciBusID", `"`+aerNIC+`"`))
 	c.awaitRunning(t, "nic")
 	c.checkUndisturbed(t, pod)
@@ -229,7 +224,7 @@ func (c *cluster) pcieError(t *testing.T) {
 	c.awaitEvent(t, nodeName, "has failed: aer-nonfatal")
 	awaitHealth(corev1.ResourceHealthStatusUnhealthy)
 
-	c.exec(t, c.awaitRollout(t, "nodeslice"), "nodeslice health clear "+name)
+	c.exec(t, c.awaitAgent(t), "nodeslice health clear "+name)
 	c.awaitTaints(t, name)
 }
 
@@ -255,7 +250,7 @@ func (c *cluster) uninstall(t *testing.T) {
 
 func (c *cluster) helm(t *testing.T) {
 	c.Helm(t, "install", "nodeslice", rig.Manifests("chart"), "--set", "config.claims.kinds={gpu}")
-	c.awaitRollout(t, "nodeslice")
+	c.awaitAgent(t)
 	c.checkOffer(t)
 	c.awaitLabels(t, true)
 	c.Helm(t, "uninstall", "nodeslice", "--timeout", patience.String())

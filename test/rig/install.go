@@ -47,13 +47,18 @@ func Kustomization(t testing.TB, content string) string {
 	return dir
 }
 
-// Leftovers lists the objects, of the kinds that an installation makes or publishes,
-// that have nodeslice in their names.
+// Leftovers lists what an installation has made or published: every ResourceSlice and
+// DeviceClass, and the objects of other kinds that have nodeslice in their names.
 func (c *Cluster) Leftovers(t testing.TB) []string {
 	t.Helper()
-	names := c.Kubectl(t, "get", "--all-namespaces", "-o", "name", strings.Join([]string{
-		"nodefeatures", "resourceslices", "deviceclasses", "daemonsets", "jobs", "configmaps", "secrets", "serviceaccounts",
-		"roles", "rolebindings", "clusterroles", "clusterrolebindings", "validatingadmissionpolicies", "validatingadmissionpolicybindings",
-	}, ","))
-	return slices.DeleteFunc(strings.Fields(names), func(name string) bool { return !strings.Contains(name, "nodeslice") })
+	kinds := "nodefeatures,daemonsets,jobs,configmaps,secrets,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings," +
+		"validatingadmissionpolicies,validatingadmissionpolicybindings"
+	version, err := c.Kube(t).SliceVersion(t.Context())
+	if Check(t, err); version != "" {
+		kinds += ",resourceslices,deviceclasses"
+	}
+	names := strings.Fields(c.Kubectl(t, "get", kinds, "--all-namespaces", "-o", "name"))
+	return slices.DeleteFunc(names, func(name string) bool {
+		return !strings.Contains(name, "nodeslice") && !strings.HasPrefix(name, "resourceslice") && !strings.HasPrefix(name, "deviceclass")
+	})
 }
