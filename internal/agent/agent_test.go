@@ -189,6 +189,22 @@ func TestVanishedDeviceGoesOnTimeWhateverTheInterval(t *testing.T) {
 	})
 }
 
+// nfd-worker heeds only the first event of each second in its directory.
+func TestFeatureFileIsTouchedInALaterSecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, time.Hour)
+		written := time.Now()
+		f.after(time.Minute, "hw.summary.gpus=4", true)
+		info, err := os.Stat(filepath.Join(f.opts.FeaturesDir, featuresd.FileName))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := info.ModTime().Sub(written); got != 2*time.Second {
+			t.Errorf("the file was last changed %v after it was written, want 2s", got)
+		}
+	})
+}
+
 func TestFeatureFileNeverExpiresWhileTheAgentRuns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, 24*time.Hour)

@@ -167,6 +167,7 @@ func (a *Agent) writeFeatureFile(spec nfd.NodeFeatureSpec, now time.Time) error 
 	if err := featuresd.Write(a.opts.FeaturesDir, content, now, a.opts.FeaturesExpiry); err != nil {
 		return err
 	}
+	featuresd.Remind(a.opts.FeaturesDir)
 	a.metrics.writes.WithLabelValues("features.d", "updated").Inc()
 	a.log.Debug("Wrote the feature file", "dir", a.opts.FeaturesDir)
 	return nil

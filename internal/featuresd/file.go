@@ -31,6 +31,16 @@ func Write(dir string, c Content, now time.Time, lifetime time.Duration) error {
 		renameio.WithTempDir(staging), renameio.IgnoreUmask())
 }
 
+// Remind touches the file in dir a little later. nfd-worker misses a new file if
+// anything else has just changed in its directory, as when Write makes the staging
+// directory, and would then read it only at its next interval.
+func Remind(dir string) {
+	time.AfterFunc(2*time.Second, func() {
+		// If this fails, the interval is still there.
+		_ = os.Chtimes(filepath.Join(dir, FileName), time.Time{}, time.Now())
+	})
+}
+
 // Fresh reports whether the file in dir holds c and has more than half of its
 // lifetime left, so that it need not be written.
 func Fresh(dir string, c Content, now time.Time, lifetime time.Duration) bool {
