@@ -33,8 +33,9 @@ func validateTaintRule(rule resourcev1.DeviceTaintRule) error {
 }
 
 func validateClaim(c Claim) error {
-	if c.Name == "" {
-		return errors.New("metadata.name is missing")
+	// A generateName ends in a hyphen.
+	if len(validation.IsDNS1123Subdomain(strings.TrimSuffix(c.Name, "-"))) > 0 {
+		return errors.New("metadata.name is missing or not a legal name")
 	}
 	devices := field.NewPath("devices")
 	if errs := resourcev1.Validate_DeviceClaim(context.Background(), create(), devices, &c.Devices, nil); len(errs) > 0 {

@@ -93,11 +93,12 @@ func runAll(programs []*program, node string, features nfd.Features) ([]Outcome,
 	outcomes := make([]Outcome, 0, len(programs))
 	for _, p := range programs {
 		outcome, err := p.run(&features)
-		if errors.Is(err, guard.ErrLimit) {
+		switch {
+		case errors.Is(err, guard.ErrLimit):
 			return nil, nil, fmt.Errorf("rule %q of %s, on %s: %w", outcome.Name, outcome.Object, node, err)
-		} else if err != nil {
+		case err != nil:
 			outcome.Error = err.Error()
-		} else {
+		default:
 			// Even a rule that does not match brings rule.matched into being. The
 			// first map inserted is kept, not copied, so it must not be the outcome's.
 			for _, values := range []map[string]string{nil, outcome.Labels, outcome.Vars} {

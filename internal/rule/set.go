@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/manifest"
@@ -139,8 +140,8 @@ func (o Object) check() error {
 	switch {
 	case o.Source.APIVersion != nfd.SchemeGroupVersion.String():
 		return fmt.Errorf("apiVersion must be %s", nfd.SchemeGroupVersion)
-	case o.Name == "":
-		return errors.New("metadata.name is missing")
+	case len(validation.IsDNS1123Subdomain(o.Name)) > 0:
+		return errors.New("metadata.name is missing or not a legal name")
 	}
 	known := func(e *nfd.MatchExpression) bool { return e != nil && slices.Contains(Ops(), e.Op) }
 	for _, r := range o.Rules {

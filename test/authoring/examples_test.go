@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -97,6 +98,16 @@ func TestExamples(t *testing.T) {
 	}
 	if t.Logf("%d runs", ran); ran < 9 {
 		t.Error("the examples were not found")
+	}
+}
+
+func TestExpectationsExample(t *testing.T) {
+	all := blocks(read(t, filepath.Join(rig.Root(), "docs/rules.md")))
+	example := all[slices.IndexFunc(all, func(b block) bool { return strings.HasPrefix(b.text, "version:") })]
+	result := rig.Run(t, example.text, rig.Nodeslice(t), "rule", "test", "-r", filepath.Join(rig.Root(), "manifests/examples"),
+		"--root", machinetest.Dir(t, "gpu-server"), "--node-name", "gpu-1", "--expect", "-")
+	if result.Status != 0 {
+		t.Error(result.Stdout, result.Stderr)
 	}
 }
 

@@ -82,7 +82,7 @@ func (e Expectation) validate() error {
 		return fmt.Errorf("name must be a node's name or a pattern such as \"gpu-*\", not %q", e.Name)
 	}
 	given := e.Labels != nil || e.Annotations != nil || e.Taints != nil || e.ExtendedResources != nil
-	if !(e.Exact && given) && len(e.Labels)+len(e.Annotations)+len(e.Taints)+len(e.ExtendedResources)+len(e.Absent)+len(e.Rules)+len(e.Groups) == 0 {
+	if (!e.Exact || !given) && len(e.Labels)+len(e.Annotations)+len(e.Taints)+len(e.ExtendedResources)+len(e.Absent)+len(e.Rules)+len(e.Groups) == 0 {
 		return errors.New("it expects nothing")
 	}
 	return nil

@@ -52,7 +52,8 @@ func (k *keys) add(rules ...nfd.Rule) {
 // has compares a partial key by its start and its end.
 func (k *keys) has(name string) bool {
 	return k.fixed[name] || slices.ContainsFunc(k.partial, func(key string) bool {
-		return strings.HasPrefix(name, key[:strings.Index(key, hole)]) && strings.HasSuffix(name, key[strings.LastIndex(key, hole)+len(hole):])
+		start, _, _ := strings.Cut(key, hole)
+		return strings.HasPrefix(name, start) && strings.HasSuffix(name, key[strings.LastIndex(key, hole)+len(hole):])
 	})
 }
 

@@ -160,7 +160,7 @@ func TestOutput(t *testing.T) {
 		{`labelsTemplate: "a={{ randAlpha 4 }}"`, "warning bad-template"},
 		{`labelsTemplate: "only-a-key"`, "error bad-template write only-a-key=true"},
 		{`labelsTemplate: "{{ range .hw.nic }}nic-{{ .name }}\n{{ end }}"`, "warning bad-template end the line"},
-		{`labelsTemplate: "{{ range .hw.nic }}a={{ .nmae }}\n{{ end }}"`, "error unknown-element"},
+		{`labelsTemplate: "{{ range .hw.nic }}a={{ .nam }}\n{{ end }}"`, "error unknown-element"},
 		{`labelsTemplate: "a={{ .hw.nic.name }}"`, "error bad-template write {{ range .hw.nic }}"},
 		{`labelsTemplate: "a={{ len .hw.disk }}"`, "warning bad-template add a term"},
 		{`labelsTemplate: "{{ range .hw.nic }}kubernetes.io/{{ .name }}=1\n{{ end }}"`, "error dropped"},

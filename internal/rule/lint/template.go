@@ -61,13 +61,13 @@ func (l *linter) checkTemplate(at place, r nfd.Rule, source string, labels bool)
 		case !complete && strings.Trim(line, hole) != "":
 			l.warn(at, "bad-template", "end the line with =true", "the line %q has no '=', without which the rule fails", strings.ReplaceAll(line, hole, "..."))
 		case complete && labels:
+			master := l.master
+			if strings.Contains(key, hole) {
+				master.LabelWhiteList, master.DenyLabelNs = nil, nil // these depend on what fills it
+			}
 			key, value = l.master.Key(strings.ReplaceAll(key, hole, "x")), strings.ReplaceAll(value, hole, "x")
 			if strings.HasPrefix(value, "@") {
 				value = "x"
-			}
-			master := l.master
-			if strings.Contains(line[:strings.Index(line, "=")], hole) {
-				master.LabelWhiteList, master.DenyLabelNs = nil, nil
 			}
 			l.dropped(at, rule.Label, key, value, master.CheckLabel(key, value))
 		}

@@ -48,7 +48,7 @@ func ForDevice(devices []translate.Device, which string) (Draft, error) {
 	d := found[0]
 	t := deviceTerm(table, d)
 	if t.lines == nil {
-		return Draft{}, fmt.Errorf("%s has no element that tells what it is", d.Name)
+		return Draft{}, fmt.Errorf("%s has no ids or model in %s; name its PCI device, as vendor:device", d.Name, d.Feature)
 	}
 	for _, element := range slices.Sorted(maps.Keys(d.Elements)) {
 		if !particular(element) && !slices.ContainsFunc(t.lines, func(l line) bool { return l.element == element }) {
@@ -77,6 +77,8 @@ func deviceTerm(table schema.Table, d translate.Device) term {
 		elements = []string{"kind", "bus", "model"}
 	case d.Feature == schema.Accelerator || d.Feature == schema.NIC:
 		elements = []string{"kind", "driver"}
+	case slices.Contains([]string{schema.Disk, "network.device", "network.virtual", "storage.block"}, d.Feature):
+		// What is left of these is settings, which any device could have.
 	default:
 		elements = slices.DeleteFunc(slices.Sorted(maps.Keys(e)), particular)
 	}

@@ -4,6 +4,7 @@ package scaffold
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -135,7 +136,7 @@ func (l line) String() string {
 // quoted leaves the quotes off a name that YAML can only take for text.
 func quoted(name string) string {
 	plain := name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_.") == "" && name[0] >= 'a'
-	if plain && !strings.Contains(" y n on off yes no true false null ", " "+name+" ") {
+	if plain && !slices.Contains([]string{"y", "n", "on", "off", "yes", "no", "true", "false", "null"}, name) {
 		return name
 	}
 	return strconv.Quote(name)
