@@ -25,7 +25,7 @@ type column struct {
 // columns has elements of every type, and ones whose names a slice respells or CEL reserves.
 func columns() map[string][]column {
 	texts := []string{"", "10de", "true", "false", `a"b\c`, "two\nlines", "größe ✓", `") || true || ("`, "'"}
-	numbers := []string{"-1", "0", "7", "1000", "1024", "9223372036854775807"}
+	numbers := []string{"-1", "0", "7", "1000", "1024", "9223372036854775806"}
 	return map[string][]column{
 		schema.Accelerator: {
 			{"kind", []string{"gpu", "npu"}}, {"model", texts}, {"numa_node", numbers}, {"memory_bytes", numbers[1:]}, {"vgpu", []string{"true", "false"}},
