@@ -18,7 +18,7 @@ import (
 // explain says why a claim does not fit. The allocator gives no reason, so it is
 // asked again with parts of the claim: each request alone, then all without
 // constraints, then each constraint alone.
-func (t *Tester) explain(ctx context.Context, s site, c Claim) []Obstacle {
+func (t *tester) explain(ctx context.Context, s site, c Claim) []Obstacle {
 	fits := func(requests []resourcev1.DeviceRequest, constraints ...resourcev1.DeviceConstraint) bool {
 		allocations, _ := t.allocate(ctx, s, Claim{Name: c.Name, Devices: resourcev1.DeviceClaim{Requests: requests, Constraints: constraints}})
 		return allocations != nil
@@ -69,7 +69,7 @@ func (t *Tester) explain(ctx context.Context, s site, c Claim) []Obstacle {
 	return why
 }
 
-func (t *Tester) missingClasses(c Claim) (why []Obstacle) {
+func (t *tester) missingClasses(c Claim) (why []Obstacle) {
 	for _, request := range c.Devices.Requests {
 		for _, o := range options(request) {
 			if t.classes[o.DeviceClassName] == nil {

@@ -23,7 +23,7 @@ type sieve struct {
 	losses         []Obstacle
 }
 
-func (t *Tester) sift(ctx context.Context, o option, devices []device) *sieve {
+func (t *tester) sift(ctx context.Context, o option, devices []device) *sieve {
 	s := &sieve{option: o, total: len(devices), left: slices.Clone(devices)}
 	for _, selector := range t.classes[o.DeviceClassName].Spec.Selectors {
 		s.left = slices.DeleteFunc(s.left, func(d device) bool { return !t.selects(ctx, selector, d) })
@@ -96,7 +96,7 @@ func (s *sieve) verdict() []Obstacle {
 }
 
 // selects treats an error as no match. One that matters has stopped the allocator.
-func (t *Tester) selects(ctx context.Context, selector resourcev1.DeviceSelector, d device) bool {
+func (t *tester) selects(ctx context.Context, selector resourcev1.DeviceSelector, d device) bool {
 	if selector.CEL == nil {
 		return false
 	}
@@ -133,7 +133,7 @@ func mentioned(expression string, d device) string {
 }
 
 // shortage names the first capacity of which a device has less than is asked for.
-func (t *Tester) shortage(o option, d device) string {
+func (t *tester) shortage(o option, d device) string {
 	if o.Capacity == nil {
 		return ""
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -32,7 +33,8 @@ func celFeatures() dracel.Features { return dracel.Features{EnableConsumableCapa
 
 // Cluster is what claims are tried on.
 type Cluster struct {
-	Nodes []Node
+	// Nodes yields one node at a time, as all their slices can take gigabytes.
+	Nodes iter.Seq[Node]
 	// Of two Classes or TaintRules with one name, the later counts.
 	Classes    []resourcev1.DeviceClass
 	TaintRules []resourcev1.DeviceTaintRule
@@ -47,32 +49,31 @@ type Node struct {
 	Slices []resourcev1.ResourceSlice
 }
 
-// Tester tries claims on one cluster.
-type Tester struct {
-	sites   []site
+// tester tries claims on the nodes of one cluster.
+type tester struct {
 	classes classes
+	rules   map[string]resourcev1.DeviceTaintRuleSpec
 	held    structured.AllocatedState
 	cel     *dracel.Cache
 }
 
-// NewTester prepares a cluster.
-func NewTester(c Cluster) *Tester {
-	t := &Tester{classes: classes{}, held: held(c.Allocated), cel: dracel.NewCache(1000, celFeatures())}
+func newTester(c Cluster) *tester {
+	t := &tester{classes: classes{}, rules: map[string]resourcev1.DeviceTaintRuleSpec{}, held: held(c.Allocated), cel: dracel.NewCache(1000, celFeatures())}
 	for i, class := range c.Classes {
 		t.classes[class.Name] = &c.Classes[i]
 	}
-	rules := map[string]resourcev1.DeviceTaintRuleSpec{}
 	for _, rule := range c.TaintRules {
-		rules[rule.Name] = rule.Spec
-	}
-	for _, n := range c.Nodes {
-		s := site{node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels}}}
-		for i := range n.Slices {
-			s.slices = append(s.slices, withTaints(&n.Slices[i], rules))
-		}
-		t.sites = append(t.sites, s)
+		t.rules[rule.Name] = rule.Spec
 	}
 	return t
+}
+
+func (t *tester) site(n Node) site {
+	s := site{node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels}}}
+	for i := range n.Slices {
+		s.slices = append(s.slices, withTaints(&n.Slices[i], t.rules))
+	}
+	return s
 }
 
 func held(claims []resourcev1.ResourceClaim) structured.AllocatedState {
@@ -96,32 +97,52 @@ func held(claims []resourcev1.ResourceClaim) structured.AllocatedState {
 	return state
 }
 
-// Try allocates claims as those of one pod, on each node in turn, and returns a
-// result for each claim. It fails only if the search takes too long.
-func (t *Tester) Try(ctx context.Context, claims ...Claim) ([]Result, error) {
+// Try allocates claims on each node in turn: each claim alone, or all together as
+// those of one pod. It fails only if the search takes too long.
+func (c Cluster) Try(ctx context.Context, claims []Claim, together bool) ([]Result, error) {
+	t, perPod := newTester(c), 1
+	if together {
+		perPod = len(claims)
+	}
 	results := make([]Result, len(claims))
-	for i, c := range claims {
-		results[i] = Result{Kind: c.Kind, Namespace: c.Namespace, Name: c.Name, Nodes: []NodeResult{}}
+	for i, claim := range claims {
+		results[i] = Result{Kind: claim.Kind, Namespace: claim.Namespace, Name: claim.Name, Nodes: []NodeResult{}}
 	}
-	fits, failed := false, false
-	for _, s := range t.sites {
-		onNode, err := t.tryNode(ctx, s, claims)
-		if err != nil {
-			return nil, err
-		}
-		for i, r := range onNode {
-			results[i].Nodes = append(results[i].Nodes, r)
-			fits = fits || r.Fits
-			failed = failed || slices.ContainsFunc(r.Why, func(o Obstacle) bool { return o.Cause == CauseError })
+	for node := range c.Nodes {
+		s := t.site(node)
+		for first := 0; first < len(claims); first += perPod {
+			onNode, err := t.tryNode(ctx, s, claims[first:first+perPod])
+			if err != nil {
+				return nil, err
+			}
+			for i, r := range onNode {
+				results[first+i].Nodes = append(results[first+i].Nodes, r)
+			}
 		}
 	}
-	for i := range results {
-		results[i].Fits = fits && !failed
+	for pod := range slices.Chunk(results, perPod) {
+		fits := placed(pod)
+		for i := range pod {
+			pod[i].Fits = fits
+		}
 	}
 	return results, nil
 }
 
-func (t *Tester) tryNode(ctx context.Context, s site, claims []Claim) ([]NodeResult, error) {
+// placed reports whether a pod's claims fit on some node, and fail on none.
+func placed(pod []Result) (fits bool) {
+	for _, r := range pod {
+		for _, n := range r.Nodes {
+			if slices.ContainsFunc(n.Why, func(o Obstacle) bool { return o.Cause == CauseError }) {
+				return false
+			}
+			fits = fits || n.Fits
+		}
+	}
+	return fits
+}
+
+func (t *tester) tryNode(ctx context.Context, s site, claims []Claim) ([]NodeResult, error) {
 	ctx, cancel := context.WithTimeout(ctx, searchLimit)
 	defer cancel()
 	allocations, err := t.allocate(ctx, s, claims...)
@@ -144,7 +165,7 @@ func (t *Tester) tryNode(ctx context.Context, s site, claims []Claim) ([]NodeRes
 }
 
 // allocate returns nil if the claims do not fit.
-func (t *Tester) allocate(ctx context.Context, s site, claims ...Claim) ([]resourcev1.AllocationResult, error) {
+func (t *tester) allocate(ctx context.Context, s site, claims ...Claim) ([]resourcev1.AllocationResult, error) {
 	allocator, err := structured.NewAllocator(ctx, features(), t.held, t.classes, s.slices, t.cel)
 	if err != nil {
 		return nil, err

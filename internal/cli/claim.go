@@ -74,17 +74,9 @@ func (a *app) claimTest(ctx context.Context, flags claimFlags) error {
 		return err
 	}
 
-	tester, size := claim.NewTester(cluster), 1
-	if flags.together {
-		size = len(given.Claims)
-	}
-	var results []claim.Result
-	for claims := range slices.Chunk(given.Claims, size) {
-		some, err := tester.Try(ctx, claims...)
-		if err != nil {
-			return err
-		}
-		results = append(results, some...)
+	results, err := cluster.Try(ctx, given.Claims, flags.together)
+	if err != nil {
+		return err
 	}
 	if flags.output == "json" {
 		err = manifest.Write(a.stdout, "json", struct {
@@ -136,16 +128,20 @@ func (a *app) claimCluster(ctx context.Context, flags claimFlags, given claim.Ma
 	cluster.Classes, cluster.TaintRules = append(cluster.Classes, given.Classes...), append(cluster.TaintRules, given.TaintRules...)
 
 	unbound := inv.Slices("")
-	for _, name := range names {
-		node := claim.Node{Name: name, Slices: append(inv.Slices(name), unbound...)}
-		if live := nodes[name]; live != nil {
-			node.Labels = live.Labels
+	cluster.Nodes = func(yield func(claim.Node) bool) {
+		for _, name := range names {
+			node := claim.Node{Name: name, Slices: append(inv.Slices(name), unbound...)}
+			if live := nodes[name]; live != nil {
+				node.Labels = live.Labels
+			}
+			published := slices.ContainsFunc(node.Slices, func(s resourcev1.ResourceSlice) bool { return s.Spec.Driver == translator.Driver() })
+			if inv.HasFeatures(name) && !published {
+				node.Slices = append(node.Slices, translator.Translate(name, inv.Spec(name), sliceapi.AbilitiesOf(sliceapi.V1)).Slices...)
+			}
+			if !yield(node) {
+				return
+			}
 		}
-		published := slices.ContainsFunc(node.Slices, func(s resourcev1.ResourceSlice) bool { return s.Spec.Driver == translator.Driver() })
-		if inv.HasFeatures(name) && !published {
-			node.Slices = append(node.Slices, translator.Translate(name, inv.Spec(name), sliceapi.AbilitiesOf(sliceapi.V1)).Slices...)
-		}
-		cluster.Nodes = append(cluster.Nodes, node)
 	}
 	return cluster, nil
 }

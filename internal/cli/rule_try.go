@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodeslice/nodeslice/internal/manifest"
 	"github.com/nodeslice/nodeslice/internal/rule"
 	"github.com/nodeslice/nodeslice/internal/rule/expect"
 	"github.com/nodeslice/nodeslice/internal/rule/report"
@@ -80,10 +79,7 @@ func (a *app) ruleTest(ctx context.Context, flags ruleTestFlags, args []string) 
 	misses, checked := expect.Check(expectations, results, master)
 	switch {
 	case flags.output == "json":
-		err = manifest.Write(a.stdout, "json", struct {
-			Nodes  []rule.Result `json:"nodes"`
-			Misses []expect.Miss `json:"misses,omitempty"`
-		}{results, misses})
+		err = report.WriteJSON(a.stdout, results, misses)
 	case flags.expect != "":
 		err = expect.Write(a.stdout, misses, checked, flags.wide)
 	default:

@@ -1,4 +1,4 @@
-// Package report writes the results of rule test for a person.
+// Package report writes the results of rule test, for a person or as JSON.
 package report
 
 import (

@@ -1,0 +1,50 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"io"
+
+	"github.com/nodeslice/nodeslice/internal/manifest"
+	"github.com/nodeslice/nodeslice/internal/rule"
+)
+
+// WriteJSON writes {"nodes": results, "misses": misses}, without misses if there are
+// none. It goes a node at a time, since a large cluster's report has over 100 MB.
+func WriteJSON[Miss any](w io.Writer, results []rule.Result, misses []Miss) error {
+	out := bufio.NewWriter(w)
+	if err := writeList(out, "{\n  \"nodes\": [", results); err != nil {
+		return err
+	}
+	if len(misses) > 0 {
+		if err := writeList(out, ",\n  \"misses\": [", misses); err != nil {
+			return err
+		}
+	}
+	out.WriteString("\n}\n")
+	return out.Flush()
+}
+
+// writeList leaves write errors to Flush.
+func writeList[T any](out *bufio.Writer, start string, items []T) error {
+	const indent = "    "
+	out.WriteString(start)
+	var indented bytes.Buffer
+	for i, item := range items {
+		compact, err := manifest.MarshalJSON(item)
+		if err != nil {
+			return err
+		}
+		indented.Reset()
+		if err := json.Indent(&indented, bytes.TrimSpace(compact), indent, "  "); err != nil {
+			return err
+		}
+		if i > 0 {
+			out.WriteString(",")
+		}
+		out.WriteString("\n" + indent + indented.String())
+	}
+	out.WriteString("\n  ]")
+	return nil
+}
