@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 
 	"github.com/nodeslice/nodeslice/internal/manifest"
@@ -22,14 +23,14 @@ func WriteJSON[Miss any](w io.Writer, results []rule.Result, misses []Miss) erro
 			return err
 		}
 	}
-	out.WriteString("\n}\n")
+	fmt.Fprint(out, "\n}\n")
 	return out.Flush()
 }
 
 // writeList leaves write errors to Flush.
 func writeList[T any](out *bufio.Writer, start string, items []T) error {
 	const indent = "    "
-	out.WriteString(start)
+	fmt.Fprint(out, start)
 	var indented bytes.Buffer
 	for i, item := range items {
 		compact, err := manifest.MarshalJSON(item)
@@ -41,10 +42,10 @@ func writeList[T any](out *bufio.Writer, start string, items []T) error {
 			return err
 		}
 		if i > 0 {
-			out.WriteString(",")
+			fmt.Fprint(out, ",")
 		}
-		out.WriteString("\n" + indent + indented.String())
+		fmt.Fprint(out, "\n" + indent + indented.String())
 	}
-	out.WriteString("\n  ]")
+	fmt.Fprint(out, "\n  ]")
 	return nil
 }
