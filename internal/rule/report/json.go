@@ -44,7 +44,7 @@ func writeList[T any](out *bufio.Writer, start string, items []T) error {
 		if i > 0 {
 			fmt.Fprint(out, ",")
 		}
-		fmt.Fprint(out, "\n" + indent + indented.String())
+		fmt.Fprint(out, "\n"+indent+indented.String())
 	}
 	fmt.Fprint(out, "\n  ]")
 	return nil
