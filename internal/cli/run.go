@@ -115,9 +115,14 @@ func (a *app) run(ctx context.Context, f runFlags) error {
 		}
 	}()
 	resident.Tune()
-	if err := resident.DropStartup(); err != nil {
-		opts.Log.Debug("Keeping the start-up code in memory", "err", err)
+	shrink := func() {
+		if err := resident.DropStartup(); err != nil {
+			opts.Log.Debug("Keeping the start-up code in memory", "err", err)
+		}
 	}
+	// Now, and again when connecting and the first writes are over.
+	shrink()
+	defer time.AfterFunc(15*time.Second, shrink).Stop()
 	opts.Log.Info("Starting", "node", opts.Node)
 	return running.Run(ctx)
 }

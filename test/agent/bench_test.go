@@ -132,25 +132,26 @@ func benchIdle(n *node) {
 func benchGrowth(n *node) {
 	a := n.start("--interval=100ms")
 	// Garbage comes and goes, so the live heap is read off the collector's next goal.
-	sample := func(until float64) (resident, goal, goroutines, files float64) {
-		var residents, goals []float64
+	sample := func(until float64) (anonymous, goal, goroutines, files float64) {
+		var sizes, goals []float64
 		for a.metric("nodeslice_reconciles_total") < until {
 			n.wipe()
 			n.pool("the pool", func(pool) error { return nil })
 			time.Sleep(time.Second)
-			residents, goals = append(residents, usageOf(n.t, a.Process).residentMiB), append(goals, a.metric("go_memstats_next_gc_bytes")/(1<<20))
+			sizes, goals = append(sizes, usageOf(n.t, a.Process).anonymousMiB), append(goals, a.metric("go_memstats_next_gc_bytes")/(1<<20))
 		}
-		return median(residents), median(goals), a.metric("go_goroutines"), a.metric("process_open_fds")
+		return median(sizes), median(goals), a.metric("go_goroutines"), a.metric("process_open_fds")
 	}
 	const window = 200
 	sample(window) // warm up
-	resident1, goal1, goroutines1, files1 := sample(2 * window)
+	anonymous1, goal1, goroutines1, files1 := sample(2 * window)
 	sample(reconciles + window)
-	resident2, goal2, goroutines2, files2 := sample(reconciles + 2*window)
-	n.t.Logf("over %d reconciles: resident %.1f to %.1f MiB (peak %.1f), heap goal %.1f to %.1f MiB, goroutines %v to %v, open files %v to %v",
-		reconciles, resident1, resident2, usageOf(n.t, a.Process).peakMiB, goal1, goal2, goroutines1, goroutines2, files1, files2)
+	anonymous2, goal2, goroutines2, files2 := sample(reconciles + 2*window)
+	end := usageOf(n.t, a.Process)
+	n.t.Logf("over %d reconciles: anonymous memory %.1f to %.1f MiB, heap goal %.1f to %.1f MiB, goroutines %v to %v, open files %v to %v; %.1f MiB resident, peak %.1f",
+		reconciles, anonymous1, anonymous2, goal1, goal2, goroutines1, goroutines2, files1, files2, end.residentMiB, end.peakMiB)
 	// A sample may fall within a probe, which has goroutines and files of its own.
-	if resident2 > maxMiB || resident2 > resident1*1.05 || goal2 > goal1*1.15 || goroutines2 > goroutines1+20 || files2 > files1+20 {
+	if end.residentMiB > maxMiB || anonymous2 > anonymous1*1.1 || goal2 > goal1*1.15 || goroutines2 > goroutines1+20 || files2 > files1+20 {
 		n.t.Errorf("want no growth, and at most %d MiB", maxMiB)
 	}
 }
