@@ -34,7 +34,7 @@ type cluster struct {
 	feature *watch.Set[feature] // nil unless the NodeFeature is published
 	slices  *watch.Set[slice]   // nil unless slices are published
 
-	// These are set when a kind has to be compared with the server's again.
+	// These are set when a watch has news of its kind.
 	featureTouched, slicesTouched atomic.Bool
 	sliceVersion                  atomic.Pointer[string]
 }
@@ -58,11 +58,9 @@ type slice struct {
 
 func watchCluster(ctx context.Context, client *kube.Client, opts Options, driver string, changed func()) *cluster {
 	c := &cluster{client: client, name: opts.Node}
-	touch := func(flags ...*atomic.Bool) func() {
+	touch := func(flag *atomic.Bool) func() {
 		return func() {
-			for _, flag := range flags {
-				flag.Store(true)
-			}
+			flag.Store(true)
 			changed()
 		}
 	}
@@ -71,7 +69,7 @@ func watchCluster(ctx context.Context, client *kube.Client, opts Options, driver
 	}
 
 	nodes := watch.Target{Resource: client.Dynamic.Resource(kube.Nodes()), Fields: "metadata.name=" + opts.Node}
-	c.node = watch.Start(ctx, fixed(nodes), digestNode, touch(&c.featureTouched, &c.slicesTouched))
+	c.node = watch.Start(ctx, fixed(nodes), digestNode, changed)
 	if opts.Only != publish.ResourceSlice {
 		features := watch.Target{Resource: client.Dynamic.Resource(kube.NodeFeatures()).Namespace(opts.Namespace), Fields: "metadata.name=" + inventory.ObjectName(opts.Node)}
 		c.feature = watch.Start(ctx, fixed(features), digestFeature, touch(&c.featureTouched))
@@ -134,6 +132,10 @@ type view struct {
 	published nfd.Features
 	// slices has those of all drivers. It is nil if the node is to have none of ours.
 	slices map[string]slice
+	// versions has the resource versions of our own objects, by kind and name.
+	versions map[string]map[string]string
+	// touched says of each kind whether there has been news since the last view.
+	touched map[string]bool
 
 	// Each says why its part is not known, or why it cannot be published now.
 	nodeErr, featureErr, slicesErr error
@@ -144,6 +146,9 @@ func (c *cluster) view() (v view) {
 	if c == nil {
 		return v
 	}
+	// Before the sets are read, so that no news is taken without being seen.
+	v.touched = map[string]bool{publish.NodeFeature: c.featureTouched.Swap(false), publish.ResourceSlice: c.slicesTouched.Swap(false)}
+	v.versions = map[string]map[string]string{publish.NodeFeature: {}, publish.ResourceSlice: {}}
 	// Without its Node, nfd-gc would sweep the NodeFeature away.
 	nodes, err := c.node.Get()
 	if v.node, v.nodeErr = nodes[c.name], err; err == nil && len(nodes) == 0 {
@@ -151,7 +156,10 @@ func (c *cluster) view() (v view) {
 	}
 	if c.feature != nil {
 		features, err := c.feature.Get()
-		if v.published, v.featureErr = features[inventory.ObjectName(c.name)].features, err; apierrors.IsNotFound(err) {
+		for name, f := range features {
+			v.published, v.versions[publish.NodeFeature][name] = f.features, f.version
+		}
+		if v.featureErr = err; apierrors.IsNotFound(err) {
 			v.featureErr = errors.New("the cluster lacks NFD's NodeFeature CRD: install NFD, or run with --only resourceslice")
 		}
 	}
@@ -159,6 +167,11 @@ func (c *cluster) view() (v view) {
 		v.slicesErr = fmt.Errorf("%w: the kubelet is %s, and the kubelet plugin needs 1.32 or later", errNoDRA, v.node.kubelet)
 	} else if c.slices != nil {
 		v.slices, v.slicesErr = c.slices.Get()
+	}
+	for name, s := range v.slices {
+		if s.version != "" {
+			v.versions[publish.ResourceSlice][name] = s.version
+		}
 	}
 	return v
 }

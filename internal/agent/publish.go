@@ -3,13 +3,14 @@ package agent
 import (
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/health"
@@ -31,19 +32,22 @@ type output struct {
 	kind      string
 	publisher *publish.Publisher // nil until needed, and after a failure
 	published content
+	versions  map[string]string // the objects' resource versions after that, by name
 	notes     []string
 }
 
 // content is all that a kind's objects are made from.
 type content struct {
+	owner   types.UID
 	spec    nfd.NodeFeatureSpec
 	devices []translate.Device
 }
 
-// publish does nothing, and sends nothing, unless the content or the server's
-// objects have changed.
-func (a *Agent) publish(stopping context.Context, out *output, touched *atomic.Bool, c content) (err error) {
-	if !touched.Swap(false) && out.publisher != nil && reflect.DeepEqual(c, out.published) {
+// publish sends nothing unless the content has changed, or someone else has
+// changed the server's objects.
+func (a *Agent) publish(stopping context.Context, out *output, c content) (err error) {
+	untouched := !a.view.touched[out.kind] || maps.Equal(a.view.versions[out.kind], out.versions)
+	if untouched && out.publisher != nil && reflect.DeepEqual(c, out.published) {
 		return nil
 	}
 	defer func() {
@@ -63,13 +67,18 @@ func (a *Agent) publish(stopping context.Context, out *output, touched *atomic.B
 	if out.publisher == nil {
 		// A standby only rehearses, so that it is ready only if it could take over.
 		write := kube.Write{FieldManager: a.opts.FieldManager, Force: true, DryRun: !a.leading}
-		out.publisher, err = publish.New(ctx, a.cluster.client, a.translator, publish.Options{Write: write, Namespace: a.opts.Namespace, Only: out.kind})
-		if err != nil {
-			return err
+		out.publisher = publish.Unchecked(a.cluster.client, a.translator, publish.Options{Write: write, Namespace: a.opts.Namespace})
+		// Its watch shows that the server has the kind.
+		if out.publisher.Features = out.kind == publish.NodeFeature; !out.publisher.Features {
+			out.publisher.SliceVersion = *a.cluster.sliceVersion.Load()
 		}
 	}
+	out.publisher.NodeUID, out.versions = c.owner, map[string]string{}
 	report, err := out.publisher.PublishDevices(ctx, a.opts.Node, c.spec, c.devices)
 	for _, change := range report.Changes {
+		if change.Action != publish.Deleted {
+			out.versions[change.Name] = change.ResourceVersion
+		}
 		if change.Action != publish.Unchanged && a.leading {
 			a.metrics.writes.WithLabelValues(change.Kind, string(change.Action)).Inc()
 			a.log.Info("Published", "kind", change.Kind, "name", change.Name, "action", change.Action)

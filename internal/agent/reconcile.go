@@ -95,20 +95,22 @@ func (a *Agent) reconcileCluster(ctx context.Context, spec nfd.NodeFeatureSpec, 
 	switch {
 	case a.cluster.slices == nil:
 	case errors.Is(v.slicesErr, errNoDRA) && a.cluster.feature != nil:
+		a.slices.publisher = nil
 		a.status.prefer(a.slices.kind, fmt.Errorf("%w; only the NodeFeature is published", v.slicesErr))
 	case v.slicesErr != nil:
 		a.slices.publisher = nil
 		attempt(a.slices.kind, v.slicesErr)
 	default:
 		attempt("kubelet plugin", a.servePlugin(ctx, v.node))
-		attempt(a.slices.kind, a.publish(ctx, &a.slices, &a.cluster.slicesTouched, content{spec, a.offer()}))
+		attempt(a.slices.kind, a.publish(ctx, &a.slices, content{v.node.uid, spec, a.offer()}))
 	}
 	switch {
 	case a.cluster.feature == nil:
 	case v.featureErr != nil:
+		a.feature.publisher = nil
 		attempt(a.feature.kind, v.featureErr)
 	default:
-		attempt(a.feature.kind, a.publish(ctx, &a.feature, &a.cluster.featureTouched, content{spec: spec}))
+		attempt(a.feature.kind, a.publish(ctx, &a.feature, content{owner: v.node.uid, spec: spec}))
 	}
 	if len(a.events) > 0 {
 		a.status.prefer("events", a.sendEvents(ctx, v.node.uid))

@@ -36,7 +36,7 @@ func (p *Publisher) publishFeature(ctx context.Context, owner metav1.OwnerRefere
 		return err
 	}
 	if hasMetadata(stored.ObjectMeta, wanted.ObjectMeta) && equality.Semantic.DeepEqual(stored.Spec, wanted.Spec) {
-		report.add(NodeFeature, wanted.Name, Unchanged)
+		report.add(NodeFeature, wanted.Name, Unchanged, stored.ResourceVersion)
 		return nil
 	}
 
@@ -71,7 +71,7 @@ func (p *Publisher) publishFeature(ctx context.Context, owner metav1.OwnerRefere
 			action = Unchanged
 		}
 	}
-	report.add(NodeFeature, wanted.Name, action)
+	report.add(NodeFeature, wanted.Name, action, result.ResourceVersion)
 	return nil
 }
 

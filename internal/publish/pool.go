@@ -80,7 +80,7 @@ func (p *Publisher) syncPool(ctx context.Context, owner metav1.OwnerReference, s
 	}
 	if stored.holds(pool.Slices) {
 		for _, slice := range pool.Slices {
-			report.add(ResourceSlice, slice.Name, Unchanged)
+			report.add(ResourceSlice, slice.Name, Unchanged, stored.slices[slice.Name].ResourceVersion)
 		}
 	} else if err := p.writePool(ctx, stored, pool.Slices, report); err != nil {
 		return err
@@ -185,37 +185,38 @@ func (p *Publisher) writePool(ctx context.Context, stored storedPool, wanted []r
 	rehearsal.DryRun = true
 	for _, slice := range wanted[1:] {
 		if _, others := p.managers(stored.slices[slice.Name].ObjectMeta); len(others) > 0 && !p.options.Force {
-			if err := p.applySlice(ctx, rehearsal, slice); err != nil {
+			if _, err := p.applySlice(ctx, rehearsal, slice); err != nil {
 				return err
 			}
 		}
 	}
 	for _, slice := range wanted {
-		if err := p.applySlice(ctx, p.options.Write, slice); err != nil {
+		version, err := p.applySlice(ctx, p.options.Write, slice)
+		if err != nil {
 			return err
 		}
 		if _, existed := stored.slices[slice.Name]; existed {
-			report.add(ResourceSlice, slice.Name, Updated)
+			report.add(ResourceSlice, slice.Name, Updated, version)
 		} else {
-			report.add(ResourceSlice, slice.Name, Created)
+			report.add(ResourceSlice, slice.Name, Created, version)
 		}
 	}
 	return nil
 }
 
-func (p *Publisher) applySlice(ctx context.Context, write kube.Write, slice resourcev1.ResourceSlice) error {
+func (p *Publisher) applySlice(ctx context.Context, write kube.Write, slice resourcev1.ResourceSlice) (resourceVersion string, err error) {
 	// The translator has left out all that the version cannot hold.
 	object, _ := sliceapi.Encode(slice, p.SliceVersion)
 	var answer json.RawMessage
 	if err := p.client.Apply(ctx, write, p.sliceRef(slice.Name), object, &answer); err != nil {
-		return writeError(ResourceSlice, slice.Name, err)
+		return "", writeError(ResourceSlice, slice.Name, err)
 	}
 	result, err := sliceapi.DecodeJSON(p.SliceVersion, answer)
 	if err == nil && !sameSlice(result, slice) {
 		err = errDropped
 	}
 	if err != nil {
-		return writeError(ResourceSlice, slice.Name, err)
+		return "", writeError(ResourceSlice, slice.Name, err)
 	}
-	return nil
+	return result.ResourceVersion, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
@@ -46,6 +47,8 @@ type Publisher struct {
 	SliceVersion string
 	// Notes tell the user what the server lacks.
 	Notes []string
+	// NodeUID saves a request for the Node, if a caller publishes one node and knows it.
+	NodeUID types.UID
 
 	client     *kube.Client
 	translator *translate.Translator
@@ -59,10 +62,7 @@ func New(ctx context.Context, client *kube.Client, translator *translate.Transla
 	if len(validation.IsDNS1123Label(options.Namespace)) > 0 {
 		return nil, fmt.Errorf("%q cannot be a namespace's name", options.Namespace)
 	}
-	if options.FieldManager == "" {
-		options.FieldManager = DefaultFieldManager
-	}
-	p := &Publisher{client: client, translator: translator, options: options}
+	p := Unchecked(client, translator, options)
 	var err error
 	if options.Only != ResourceSlice {
 		if p.Features, err = client.Serves(ctx, kube.NodeFeatures()); err != nil {
@@ -82,6 +82,15 @@ func New(ctx context.Context, client *kube.Client, translator *translate.Transla
 		return nil, errors.New(strings.Join(p.Notes, "; "))
 	}
 	return p, nil
+}
+
+// Unchecked is New for a caller that knows what the server has, and sets Features
+// and SliceVersion itself.
+func Unchecked(client *kube.Client, translator *translate.Translator, options Options) *Publisher {
+	if options.FieldManager == "" {
+		options.FieldManager = DefaultFieldManager
+	}
+	return &Publisher{client: client, translator: translator, options: options}
 }
 
 func sliceVersion(ctx context.Context, client *kube.Client, wanted string) (string, error) {
@@ -111,6 +120,8 @@ const (
 type Change struct {
 	Kind, Name string
 	Action     Action
+	// ResourceVersion is the object's afterwards, by which a watcher knows its own write.
+	ResourceVersion string
 }
 
 // Report says what a call did, also if it then failed.
@@ -119,8 +130,8 @@ type Report struct {
 	Notes   []string
 }
 
-func (r *Report) add(kind, name string, action Action) {
-	r.Changes = append(r.Changes, Change{kind, name, action})
+func (r *Report) add(kind, name string, action Action, resourceVersion string) {
+	r.Changes = append(r.Changes, Change{kind, name, action, resourceVersion})
 }
 
 // Publish makes the server hold a spec for a node. Only the features in the domain
@@ -144,12 +155,17 @@ func (p *Publisher) PublishDevices(ctx context.Context, node string, spec nfd.No
 
 // owner returns the reference that lets the Node take its objects with it.
 func (p *Publisher) owner(ctx context.Context, name string) (metav1.OwnerReference, error) {
+	owner := metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: name, UID: p.NodeUID}
+	if owner.UID != "" {
+		return owner, nil
+	}
 	var node metav1.PartialObjectMetadata
 	err := p.client.Get(ctx, kube.Ref{Resource: kube.Nodes(), Name: name}, &node)
 	if apierrors.IsNotFound(err) {
 		err = fmt.Errorf("%w; --node-name must be a Node of the cluster", err)
 	}
-	return metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: name, UID: node.UID}, err
+	owner.UID = node.UID
+	return owner, err
 }
 
 // hasMetadata reports whether a stored object has all the metadata that is wanted.
@@ -193,6 +209,6 @@ func (p *Publisher) delete(ctx context.Context, kind string, ref kube.Ref, objec
 	if err := p.client.Delete(ctx, p.options.Write, ref, object.UID); err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("%s %s: %w", kind, ref.Name, err)
 	}
-	report.add(kind, ref.Name, Deleted)
+	report.add(kind, ref.Name, Deleted, "")
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -90,11 +91,11 @@ func (s *Set[T]) follow(ctx context.Context, resolve func(context.Context) (Targ
 		WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (apiwatch.Interface, error) {
 			opts.FieldSelector = target.Fields
 			w, err := target.Resource.Watch(ctx, opts)
-			if err != nil {
-				// Hidden from the reflector, which would retry some errors in silence.
+			if err != nil && !apierrors.IsTooManyRequests(err) {
+				// Hidden from the reflector, which would retry a refused connection in silence.
 				return nil, errors.New(err.Error())
 			}
-			return w, nil
+			return w, err
 		},
 	}
 	reflector := cache.NewReflectorWithOptions(source, &unstructured.Unstructured{}, store[T]{s}, cache.ReflectorOptions{Name: target.Fields})

@@ -34,7 +34,7 @@ func idle(n *node) {
 	}
 	versions, log, state := n.versions(), a.Log(), stateFile()
 
-	// The agent reads its objects once more when it hears of its own writes.
+	// The agent may read its objects once more, if a probe comes before the news of its writes.
 	rig.Eventually(n.t, "ten probes with no request", func() error {
 		before := len(api.seen())
 		a.probes(10)

@@ -125,7 +125,7 @@ func runFleet(t *testing.T, nodes int) cost {
 	}
 	result := cost{nodes: float64(nodes), converged: time.Since(began)}
 
-	// Each agent reads its objects once more when it hears of its own writes.
+	// What agents still send once they are ready belongs to the start.
 	for last := -1; last != sum(requests.get()); time.Sleep(5 * time.Second) {
 		last = sum(requests.get())
 	}
@@ -215,8 +215,10 @@ func (c *counter) wrap(next http.RoundTripper) http.RoundTripper {
 		response, err := next.RoundTrip(r)
 		kind := "write"
 		switch query := r.URL.Query(); {
-		case err != nil || response.StatusCode >= http.StatusTooManyRequests:
+		case err != nil || response.StatusCode > http.StatusTooManyRequests:
 			kind = "failed"
+		case response.StatusCode == http.StatusTooManyRequests:
+			kind = "throttled"
 		case query.Has("watch"):
 			kind = "watch"
 		case query.Has("dryRun"):
