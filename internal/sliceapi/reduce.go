@@ -12,7 +12,7 @@ import (
 // The last release with v1alpha3 slices, 1.33, takes this many taints on a device.
 const maxAlphaTaints = 4
 
-// reduction removes what an alpha version has no field for, and keeps account.
+// reduction removes what a version has no field or no room for, and keeps account.
 type reduction struct {
 	version string
 	lost    map[string]bool
@@ -21,10 +21,17 @@ type reduction struct {
 func reduce(slice resourcev1.ResourceSlice, version string) (resourcev1.ResourceSlice, []string) {
 	r := reduction{version, map[string]bool{}}
 	slice = *slice.DeepCopy()
-	spec := &slice.Spec
+	if version == V1alpha2 || version == V1alpha3 {
+		r.alpha(&slice.Spec)
+	}
+	r.limit(&slice.Spec)
+	return slice, slices.Sorted(maps.Keys(r.lost))
+}
+
+func (r reduction) alpha(spec *resourcev1.ResourceSliceSpec) {
 	drop(r, &spec.PartitionTypeAttribute, "partitionTypeAttribute")
 	drop(r, &spec.SkipNodeOperations, "skipNodeOperations")
-	if version == V1alpha2 {
+	if r.version == V1alpha2 {
 		drop(r, &spec.NodeSelector, "nodeSelector")
 		drop(r, &spec.AllNodes, "allNodes")
 		drop(r, &spec.PerDeviceNodeSelection, "perDeviceNodeSelection")
@@ -32,7 +39,7 @@ func reduce(slice resourcev1.ResourceSlice, version string) (resourcev1.Resource
 	}
 	// A device that lost its taint would pass for a healthy one.
 	spec.Devices = slices.DeleteFunc(spec.Devices, func(d resourcev1.Device) bool {
-		withhold := version == V1alpha2 && Blocked(d)
+		withhold := r.version == V1alpha2 && Blocked(d)
 		if withhold {
 			r.lost[fmt.Sprintf("taints (the device %s is withheld)", d.Name)] = true
 		}
@@ -41,7 +48,6 @@ func reduce(slice resourcev1.ResourceSlice, version string) (resourcev1.Resource
 	for i := range spec.Devices {
 		r.device(&spec.Devices[i])
 	}
-	return slice, slices.Sorted(maps.Keys(r.lost))
 }
 
 // Blocked reports whether a device has a taint that keeps claims away.

@@ -78,18 +78,16 @@ func AbilitiesOf(version string) Abilities {
 // description of each thing that the version cannot hold.
 func Encode(slice resourcev1.ResourceSlice, version string) (object any, lost []string) {
 	slice.TypeMeta = metav1.TypeMeta{APIVersion: resourcev1.GroupName + "/" + version, Kind: Kind}
-	if version == V1alpha2 || version == V1alpha3 {
-		slice, lost = reduce(slice, version)
-	}
+	slice, lost = reduce(slice, version)
 	switch version {
 	case V1alpha2:
 		return toNamed(slice), lost
 	case V1alpha3:
 		return toBasic(slice, bareQuantity), lost
 	case V1beta1:
-		return toBasic(slice, sameCapacity), nil
+		return toBasic(slice, sameCapacity), lost
 	}
-	return slice, nil // v1beta2 has the shape of v1
+	return slice, lost // v1beta2 has the shape of v1
 }
 
 // Decode reads a slice of the given apiVersion. It calls unmarshal once, with a
