@@ -17,6 +17,11 @@ import (
 // nodeslice's gives its original, and another driver's gives the feature dra.<driver>.
 func Back(all []resourcev1.ResourceSlice) (spec nfd.NodeFeatureSpec, notes []string, err error) {
 	spec = *nfd.NewNodeFeatureSpec()
+	type featureKey struct {
+		name  string
+		shape schema.Shape
+	}
+	drivers := map[featureKey]string{}
 	for _, pool := range currentPools(all) {
 		head := pool[0].Spec
 		where := fmt.Sprintf("pool %s of driver %s", head.Pool.Name, head.Driver)
@@ -24,12 +29,19 @@ func Back(all []resourcev1.ResourceSlice) (spec nfd.NodeFeatureSpec, notes []str
 		complete := int64(len(pool)) >= head.Pool.ResourceSliceCount
 
 		r, own, err := readRecord(pool)
-		own = own || pool[0].Labels[schema.ManagedByLabel] == schema.ManagedBy && !complete
+		own = own || pool[0].Labels[schema.ManagedByLabel] == schema.ManagedBy
 		switch {
 		case own && !complete:
 			return spec, nil, fmt.Errorf("%s; the way back needs them all", incomplete)
 		case own && err == nil:
 			err = r.restore(pool, &spec)
+			for _, f := range r.Features {
+				key := featureKey{f.Name, f.Shape}
+				if earlier, ok := drivers[key]; ok {
+					notes = append(notes, fmt.Sprintf("%s: its %s replaces that of driver %s", where, f.Name, earlier))
+				}
+				drivers[key] = head.Driver
+			}
 		case !own:
 			addForeign(pool, spec.Features.Instances)
 			if !complete {

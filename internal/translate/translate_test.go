@@ -151,6 +151,10 @@ func TestBackRefusesWhatIsNotWhole(t *testing.T) {
 			pool[1].Spec.Devices = nil
 			return pool
 		},
+		"is not in the annotation": func(pool []resourcev1.ResourceSlice) []resourcev1.ResourceSlice {
+			pool[0].Annotations = nil
+			return pool
+		},
 		"needs a newer nodeslice": func(pool []resourcev1.ResourceSlice) []resourcev1.ResourceSlice {
 			pool[0].Annotations[translate.RecordAnnotation] = `{"version": 2, "features": {}}`
 			return pool
@@ -172,4 +176,17 @@ func TestBackReadsOnlyTheHighestGeneration(t *testing.T) {
 	got, _, err := translate.Back([]resourcev1.ResourceSlice{old[1], current})
 	check(t, err)
 	equal(t, got, spec)
+}
+
+func TestBackTellsOfAFeatureInTwoPools(t *testing.T) {
+	var all []resourcev1.ResourceSlice
+	for _, driver := range []string{"a.example.com", "b.example.com"} {
+		translator, err := translate.New(translate.Options{Driver: driver})
+		check(t, err)
+		all = append(all, translator.Translate("node", instances("a.b from="+driver), sliceapi.Abilities{}).Slices...)
+	}
+	got, notes, err := translate.Back(all)
+	check(t, err)
+	equal(t, got, instances("a.b from=b.example.com"))
+	equal(t, notes, []string{"pool node of driver b.example.com: its a.b replaces that of driver a.example.com"})
 }
