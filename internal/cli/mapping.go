@@ -45,3 +45,10 @@ func (a *app) translator(m mappingFlags, fallback []config.Selector) (*translate
 	}
 	return translate.New(translate.Options{Driver: m.driver, Mapping: mapping})
 }
+
+// noteEmptyPool tells of what is most often a slip in the offer.
+func (a *app) noteEmptyPool(node string, devices []translate.Device) {
+	if len(devices) == 0 {
+		a.notef("node %s has none of the offered features, so its pool is empty; see --offer", node)
+	}
+}

@@ -91,7 +91,10 @@ func (a *app) writeSlices(out *manifest.ListWriter, inv *inventory.Inventory, tr
 	for _, node := range append(inv.Nodes(), "") {
 		var all []resourcev1.ResourceSlice
 		if inv.HasFeatures(node) {
-			pool := translator.Translate(node, inv.Spec(node), sliceapi.AbilitiesOf(version))
+			spec := inv.Spec(node)
+			devices := translator.Devices(spec.Features)
+			a.noteEmptyPool(node, devices)
+			pool := translator.Pool(node, spec, devices, sliceapi.AbilitiesOf(version))
 			all = pool.Slices
 			a.notes(pool.Notes)
 		}

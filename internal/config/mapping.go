@@ -80,18 +80,29 @@ func (m Mapping) validate() error {
 			return fmt.Errorf("mapping.taints[%d]: %w", i, err)
 		}
 	}
-	known := []schema.Type{schema.String, schema.Int, schema.Bool, schema.Version, schema.Capacity}
 	for _, feature := range slices.Sorted(maps.Keys(m.Features)) {
-		for _, element := range m.Features[feature].NameFrom {
-			if err := checkElement(feature, element); err != nil {
-				return fmt.Errorf("mapping.features.%s.nameFrom: %w", feature, err)
-			}
+		if err := checkFeature(feature); err != nil {
+			return fmt.Errorf("mapping.features: %w", err)
 		}
-		types := m.Features[feature].Types
-		for _, element := range slices.Sorted(maps.Keys(types)) {
-			if !slices.Contains(known, types[element]) {
-				return fmt.Errorf("mapping.features.%s.types.%s: unknown type %q (want one of %s)", feature, element, types[element], known)
-			}
+		if err := m.Features[feature].validate(feature); err != nil {
+			return fmt.Errorf("mapping.features.%s.%w", feature, err)
+		}
+	}
+	return nil
+}
+
+func (m FeatureMapping) validate(feature string) error {
+	for _, element := range m.NameFrom {
+		if err := checkElement(feature, element); err != nil {
+			return fmt.Errorf("nameFrom: %w", err)
+		}
+	}
+	known := []schema.Type{schema.String, schema.Int, schema.Bool, schema.Version, schema.Capacity}
+	for _, element := range slices.Sorted(maps.Keys(m.Types)) {
+		if err := checkElement(feature, element); err != nil {
+			return fmt.Errorf("types: %w", err)
+		} else if !slices.Contains(known, m.Types[element]) {
+			return fmt.Errorf("types.%s: unknown type %q (want one of %s)", element, m.Types[element], known)
 		}
 	}
 	return nil
@@ -99,21 +110,30 @@ func (m Mapping) validate() error {
 
 // Validate catches a selector that would match nothing in silence.
 func (s Selector) Validate() error {
-	var own []string
-	for _, feature := range schema.Hardware() {
-		own = append(own, feature.Name)
-	}
-	if s.Feature == "" {
-		return errors.New("no feature")
-	} else if schema.Own(s.Feature) && !slices.Contains(own, s.Feature) {
-		return fmt.Errorf("unknown feature %q (nodeslice has %s)", s.Feature, strings.Join(own, ", "))
-	} else if slices.Contains(own, schema.Domain+"."+s.Feature) {
-		return fmt.Errorf("unknown feature %q; did you mean %s.%s?", s.Feature, schema.Domain, s.Feature)
+	if err := checkFeature(s.Feature); err != nil {
+		return err
 	}
 	for _, element := range slices.Sorted(maps.Keys(s.MatchExpressions)) {
 		if err := cmp.Or(checkElement(s.Feature, element), validateExpression(element, s.MatchExpressions[element])); err != nil {
 			return fmt.Errorf("matchExpressions.%s: %w", element, err)
 		}
+	}
+	return nil
+}
+
+// checkFeature catches a slip in the name of one of nodeslice's features.
+func checkFeature(name string) error {
+	var own []string
+	for _, feature := range schema.Hardware() {
+		own = append(own, feature.Name)
+	}
+	switch {
+	case name == "":
+		return errors.New("no feature")
+	case schema.Own(name) && !slices.Contains(own, name):
+		return fmt.Errorf("unknown feature %q (nodeslice has %s)", name, strings.Join(own, ", "))
+	case slices.Contains(own, schema.Domain+"."+name):
+		return fmt.Errorf("unknown feature %q; did you mean %s.%s?", name, schema.Domain, name)
 	}
 	return nil
 }
