@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 
 	"github.com/spf13/cobra"
 
@@ -92,17 +93,25 @@ func (a *app) publish(ctx context.Context, in inputFlags, mapping mappingFlags, 
 	if err != nil {
 		return err
 	}
-	for _, node := range inv.FeatureNodes() {
+	nodes, failed := inv.FeatureNodes(), 0
+	for _, node := range nodes {
 		spec := inv.Spec(node)
 		devices := translator.Devices(spec.Features)
-		if len(devices) == 0 && publisher.SliceVersion != "" {
-			a.notef("node %s has none of the offered features, so its pool is empty; see --offer", node)
+		if publisher.SliceVersion != "" {
+			a.noteEmptyPool(node, devices)
 		}
 		report, err := publisher.PublishDevices(ctx, node, spec, devices)
 		a.printReport(report, write)
-		if err != nil {
+		// One node's fault costs only that node, but a lost server would cost each a timeout.
+		if _, lost := errors.AsType[*url.Error](err); lost || err != nil && len(nodes) == 1 {
 			return err
+		} else if err != nil {
+			a.notef("node %s: %v", node, err)
+			failed++
 		}
+	}
+	if failed > 0 {
+		return fmt.Errorf("%d of %d nodes failed", failed, len(nodes))
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -41,15 +42,18 @@ func (p *Publisher) publishFeature(ctx context.Context, owner metav1.OwnerRefere
 	}
 
 	ref := p.featureRef(wanted.Name)
-	_, others := p.managers(stored.ObjectMeta)
+	others := p.specEditors(stored.ObjectMeta)
 	mayReplace := stored.UID != "" && (p.options.Force || len(others) == 0)
 	var result nfd.NodeFeature
 	err = p.client.Apply(ctx, p.options.Write, ref, wanted, &result)
 	if apierrors.IsInvalid(err) && mayReplace {
 		// Apply turns a map into null when it removes the last key, and the CRD refuses that.
-		if err = p.client.ReplaceSpec(ctx, p.options.Write, ref, wanted.Spec); err == nil && !p.options.DryRun {
+		// The patch only removes: a value that it set would conflict with the next apply.
+		if err = p.client.ReplaceSpec(ctx, p.options.Write, ref, pruned(stored.Spec, wanted.Spec)); err == nil && !p.options.DryRun {
 			err = p.client.Apply(ctx, p.options.Write, ref, wanted, &result)
 		}
+	} else if apierrors.IsInvalid(err) && len(others) > 0 {
+		err = fmt.Errorf("%w; %q also wrote to its spec, which only --force-conflicts replaces", err, others)
 	}
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("%s %s: %w; --namespace must exist", NodeFeature, wanted.Name, err)
@@ -73,6 +77,39 @@ func (p *Publisher) publishFeature(ctx context.Context, owner metav1.OwnerRefere
 	}
 	report.add(NodeFeature, wanted.Name, action, result.ResourceVersion)
 	return nil
+}
+
+// specEditors returns the other managers that have fields in an object's spec. One
+// that only added a label or an annotation loses nothing when the spec is replaced.
+func (p *Publisher) specEditors(object metav1.ObjectMeta) []string {
+	object.ManagedFields = slices.DeleteFunc(slices.Clone(object.ManagedFields), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.FieldsV1 == nil || !strings.Contains(entry.FieldsV1.GetRawString(), `"f:spec":`)
+	})
+	_, others := p.managers(object)
+	return others
+}
+
+// pruned returns a stored spec without the keys that the wanted one lacks.
+func pruned(stored, wanted nfd.NodeFeatureSpec) nfd.NodeFeatureSpec {
+	spec := inventory.Normalize(*stored.DeepCopy())
+	keepKeys(spec.Labels, wanted.Labels)
+	keepKeys(spec.Features.Flags, wanted.Features.Flags)
+	keepKeys(spec.Features.Attributes, wanted.Features.Attributes)
+	keepKeys(spec.Features.Instances, wanted.Features.Instances)
+	for name, set := range spec.Features.Flags {
+		keepKeys(set.Elements, wanted.Features.Flags[name].Elements)
+	}
+	for name, set := range spec.Features.Attributes {
+		keepKeys(set.Elements, wanted.Features.Attributes[name].Elements)
+	}
+	return spec
+}
+
+func keepKeys[T any](m, wanted map[string]T) {
+	maps.DeleteFunc(m, func(key string, _ T) bool {
+		_, ok := wanted[key]
+		return !ok
+	})
 }
 
 // ownPart returns nodeslice's own features and labels. nfd-master appends

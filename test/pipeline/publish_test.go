@@ -74,7 +74,7 @@ func TestPublish(t *testing.T) {
 	}{
 		{"grows-and-shrinks", growsAndShrinks}, {"owner", owner}, {"dry-run", dryRun}, {"taint", taint},
 		{"edited-feature", editedFeature}, {"edited-slice", editedSlice}, {"other-namespace", otherNamespace},
-		{"bystanders", bystanders}, {"pages", pages},
+		{"last-key", lastKey}, {"many-nodes", manyNodes}, {"bystanders", bystanders}, {"pages", pages},
 	} {
 		c.AddNode(t, test.node)
 		t.Run(test.node, func(t *testing.T) { test.run(t, publishing{c, cli, test.node}) })
@@ -145,6 +145,40 @@ func editedFeature(t *testing.T, p publishing) {
 	p.publish(t, 1, "--force-conflicts")
 	equal(t, p.NodeFeatures(t, p.node)[0].Spec, want.Spec)
 	contains(t, p.publish(t, 2).Stdout, "nodeslice updated")
+}
+
+// Apply alone cannot empty a map of a NodeFeature.
+func lastKey(t *testing.T, p publishing) {
+	args := []string{"publish", "-f", "-", "--node-name", p.node}
+	machine := func(flags, cores string) string {
+		return fmt.Sprintf(`{flags: {hw.isa: {elements: {%s}}}, attributes: {hw.cpu: {elements: {cores: %q}}}}`, flags, cores)
+	}
+	edit := func(patch string) {
+		_, err := p.Dynamic.Resource(kube.NodeFeatures()).Namespace(rig.Namespace).
+			Patch(t.Context(), inventory.ObjectName(p.node), types.MergePatchType, []byte(patch), metav1.PatchOptions{FieldManager: "editor"})
+		rig.Check(t, err)
+	}
+	p.cli.Run(t, machine("avx: {}", "4"), args...)
+	edit(`{"metadata": {"labels": {"team": "a"}}}`)
+	for _, cores := range []string{"8", "16"} {
+		p.cli.Run(t, machine("", cores), args...)
+		stored := p.NodeFeatures(t, p.node)[0]
+		equal(t, len(stored.Spec.Features.Flags["hw.isa"].Elements), 0)
+		equal(t, stored.Spec.Features.Attributes["hw.cpu"].Elements["cores"], cores)
+		equal(t, stored.Labels["team"], "a")
+	}
+
+	p.cli.Run(t, machine("avx: {}", "4"), args...)
+	edit(`{"spec": {"labels": {"extra": "1"}}}`)
+	p.cli.Fail(t, `"editor".*--force-conflicts`, machine("", "8"), args...)
+	p.cli.Run(t, machine("", "8"), append(args, "--force-conflicts")...)
+	contains(t, p.cli.Run(t, machine("", "16"), args...).Stdout, "nodeslice updated")
+}
+
+// A dump of a cluster may hold the NodeFeature of a Node that has gone since.
+func manyNodes(t *testing.T, p publishing) {
+	p.cli.Fail(t, `"gone" not found.*\n.*1 of 2 nodes failed`, gpus(t, "gone", 1, "ok")+gpus(t, p.node, 1, "ok"), "publish", "-f", "-")
+	equal(t, pool(t, p.Cluster, p.node), []string{"1/1/1"})
 }
 
 // The conflict is in the last slice, and must leave the first unwritten.
