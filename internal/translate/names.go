@@ -78,13 +78,14 @@ func (f feature) instanceName(kind string, elements map[string]string) string {
 // content is all that tells an instance from another. Health is left out, so that
 // a device keeps its name when it fails.
 func content(elements map[string]string) string {
-	var out []byte
+	// Not strconv's Append functions, which copy all of a full buffer on each call.
+	var out strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(elements)) {
 		if name != "health" && name != "health_reason" {
-			out = strconv.AppendQuoteToASCII(strconv.AppendQuoteToASCII(out, name), elements[name])
+			out.WriteString(strconv.QuoteToASCII(name) + strconv.QuoteToASCII(elements[name]))
 		}
 	}
-	return string(out)
+	return out.String()
 }
 
 // makeNamesUnique adds a hash to each of the devices that want one name but

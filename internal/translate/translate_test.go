@@ -98,6 +98,11 @@ func TestNamesSurviveNeighboursAndFailure(t *testing.T) {
 	}
 }
 
+// The hash is of the text "a""é""colour""red", with é escaped. Claims hold these names.
+func TestNameOfADeviceWithoutIdentityNeverChanges(t *testing.T) {
+	equal(t, deviceNames(t, config.Mapping{}, instances("user.card colour=red a=é health=ok")), []string{"user-card-b0156c97"})
+}
+
 func TestIdenticalInstancesAreNumbered(t *testing.T) {
 	line := "pci.device vendor=10de device=20b0"
 	equal(t, deviceNames(t, config.Mapping{}, instances(line, line, line)), []string{"pci-device-10de-20b0", "pci-device-10de-20b0-2", "pci-device-10de-20b0-3"})
