@@ -75,6 +75,13 @@ func (p *jsonParser) next() (*yaml.Node, error) {
 	return n, nil
 }
 
+// atYAML reports whether what stopped the decoder is a comment or a "---" line.
+func (p *jsonParser) atYAML() bool {
+	var first [1]byte
+	_, _ = p.decoder.Buffered().Read(first[:]) // nothing to read is neither
+	return first[0] == '#' || first[0] == '-'
+}
+
 // fill reads the content of a node that next returned.
 func (p *jsonParser) fill(n *yaml.Node, depth int) error {
 	if depth > MaxDepth {
@@ -100,6 +107,8 @@ func (s *stream) readJSON(in io.Reader) error {
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
+		case err != nil && p.atYAML():
+			return s.readYAML(io.MultiReader(p.decoder.Buffered(), in), p.line-1)
 		case err != nil:
 			return s.failJSON(p, err)
 		case top.Kind == yaml.SequenceNode:

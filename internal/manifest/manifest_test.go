@@ -58,6 +58,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"JSON array":       "[" + first + `, {"kind": "A"}]`,
 		"JSON lines":       first + "\n" + `{"kind": "\u0041"}`,
 		"JSON in YAML":     first + "\n---\nkind: A",
+		"long JSON first":  first + strings.Repeat("\n", 1<<17) + "---\nkind: A",
+		"comment at last":  "[" + first + `, {"kind": "A"}]` + strings.Repeat(" ", 1<<17) + "# end",
 		"flow YAML":        "{kind: A, values: {class: '0302'}}\n---\n{kind: A}",
 		"merge and anchor": "items:\n- {<<: &k {kind: A}, kind: A, values: {<<: {class: '0302'}}}\n- {<<: *k, kind: A}",
 	} {
@@ -130,6 +132,7 @@ func TestListAboveTheObjectLimitKeepsItsLines(t *testing.T) {
 	text := strings.Repeat("x", 1<<20)
 	for _, c := range []struct{ head, item, tail string }{
 		{"kind: A\n---\nitems:\n", "  - values:\n      a: " + text + "\n", "  - count: z\nkind: List\n"},
+		{`{"kind": "` + text + "\"}\n---\nitems:\n", "- values:\n    a: " + text + "\n", "- count: z\n"},
 		{"{}\n{\n\"items\": [\n", "{\"values\":\n{\"a\": \"" + text + "\"}},\n", `{"count": "z"}]}`},
 	} {
 		things, err := readThings(strings.NewReader(c.head + strings.Repeat(c.item, count) + c.tail))

@@ -108,7 +108,7 @@ func ReadStream(name string, r io.Reader, each func(*Document) error) error {
 	case isJSON(head):
 		err = s.readJSON(in)
 	default:
-		err = s.readYAML(in)
+		err = s.readYAML(in, 0)
 	}
 	if limited.N == 0 {
 		return fmt.Errorf("%s: %w", name, errInputSize)

@@ -27,11 +27,12 @@ type chunk struct {
 	linesGone  int // lines of items that are handed out
 }
 
-func (s *stream) readYAML(in io.Reader) error {
+// readYAML reads the rest of a file, which has linesAbove lines before it.
+func (s *stream) readYAML(in io.Reader, linesAbove int) error {
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, MaxObjectBytes)
-	var c chunk
-	for number := 0; lines.Scan(); number++ {
+	c := chunk{linesAbove: linesAbove}
+	for number := linesAbove; lines.Scan(); number++ {
 		// Files that were joined with cat have a byte order mark in the middle.
 		line := bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))
 		if bytes.HasPrefix(line, []byte("%YAML")) {
