@@ -138,6 +138,12 @@ func (c *Client) ReplaceSpec(ctx context.Context, w Write, ref Ref, spec any) er
 	return w.send(ctx, c.rest.Patch(types.JSONPatchType), ref, []operation{{"replace", "/spec", spec}}, nil)
 }
 
+// RemoveAnnotation removes an annotation, whoever set it.
+func (c *Client) RemoveAnnotation(ctx context.Context, w Write, ref Ref, key string) error {
+	patch := map[string]map[string]map[string]*string{"metadata": {"annotations": {key: nil}}}
+	return w.send(ctx, c.rest.Patch(types.MergePatchType), ref, patch, nil)
+}
+
 // Create adds an object to a collection. Unlike Apply, it drops the fields that the
 // server does not know.
 func (c *Client) Create(ctx context.Context, w Write, collection Ref, object, result any) error {

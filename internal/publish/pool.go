@@ -153,7 +153,15 @@ func (s storedPool) holds(wanted []resourcev1.ResourceSlice) bool {
 }
 
 func sameSlice(stored, wanted resourcev1.ResourceSlice) bool {
-	return hasMetadata(stored.ObjectMeta, wanted.ObjectMeta) && equality.Semantic.DeepEqual(stored.Spec, wanted.Spec)
+	return hasMetadata(stored.ObjectMeta, wanted.ObjectMeta) && len(leftovers(stored, wanted)) == 0 && equality.Semantic.DeepEqual(stored.Spec, wanted.Spec)
+}
+
+// leftovers returns the annotations of an earlier, longer record. Apply leaves them
+// where another manager wrote it, and they would block the way back.
+func leftovers(stored, wanted resourcev1.ResourceSlice) []string {
+	return slices.DeleteFunc([]string{translate.RecordAnnotation, translate.PartAnnotation}, func(key string) bool {
+		return !metav1.HasAnnotation(stored.ObjectMeta, key) || metav1.HasAnnotation(wanted.ObjectMeta, key)
+	})
 }
 
 // obsolete returns this publisher's slices that are no longer needed. Another's are
@@ -212,6 +220,10 @@ func (p *Publisher) applySlice(ctx context.Context, write kube.Write, slice reso
 		return "", writeError(ResourceSlice, slice.Name, err)
 	}
 	result, err := sliceapi.DecodeJSON(p.SliceVersion, answer)
+	for _, key := range leftovers(result, slice) {
+		err = cmp.Or(err, p.client.RemoveAnnotation(ctx, write, p.sliceRef(slice.Name), key))
+		delete(result.Annotations, key)
+	}
 	if err == nil && !sameSlice(result, slice) {
 		err = errDropped
 	}

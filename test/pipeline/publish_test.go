@@ -74,7 +74,8 @@ func TestPublish(t *testing.T) {
 	}{
 		{"grows-and-shrinks", growsAndShrinks}, {"owner", owner}, {"dry-run", dryRun}, {"taint", taint},
 		{"edited-feature", editedFeature}, {"edited-slice", editedSlice}, {"other-namespace", otherNamespace},
-		{"last-key", lastKey}, {"many-nodes", manyNodes}, {"bystanders", bystanders}, {"pages", pages},
+		{"last-key", lastKey}, {"many-nodes", manyNodes}, {"taken-over", takenOver},
+		{"bystanders", bystanders}, {"pages", pages},
 	} {
 		c.AddNode(t, test.node)
 		t.Run(test.node, func(t *testing.T) { test.run(t, publishing{c, cli, test.node}) })
@@ -179,6 +180,15 @@ func lastKey(t *testing.T, p publishing) {
 func manyNodes(t *testing.T, p publishing) {
 	p.cli.Fail(t, `"gone" not found.*\n.*1 of 2 nodes failed`, gpus(t, "gone", 1, "ok")+gpus(t, p.node, 1, "ok"), "publish", "-f", "-")
 	equal(t, pool(t, p.Cluster, p.node), []string{"1/1/1"})
+}
+
+// The pool that kubectl applied has a record in several parts, and the new one has not.
+func takenOver(t *testing.T, p publishing) {
+	long := fmt.Sprintf(`{"attributes": {"a.b": {"elements": {"c": %q}}}}`, strings.Repeat("x", 40<<10))
+	p.Apply(t, p.cli.Run(t, long, "translate", "--node-name", p.node).Stdout)
+	p.publish(t, 70, "--force-conflicts")
+	contains(t, p.cli.Run(t, "", "translate", "--cluster", "--node-name", p.node, "--to", "nodefeature").Stdout, "0000:45:00.0")
+	contains(t, p.publish(t, 70).Stdout, "-1 unchanged")
 }
 
 // The conflict is in the last slice, and must leave the first unwritten.
