@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -35,6 +36,7 @@ func (a *app) translator(m mappingFlags, fallback []config.Selector) (*translate
 		mapping.Offer = fallback
 	}
 	for _, feature := range m.offer {
+		feature = strings.TrimSpace(feature)
 		selectors := []config.Selector{{Feature: feature}}
 		if feature == "default" {
 			selectors = config.DefaultOffer()

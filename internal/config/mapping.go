@@ -134,6 +134,8 @@ func checkFeature(name string) error {
 		return fmt.Errorf("unknown feature %q (nodeslice has %s)", name, strings.Join(own, ", "))
 	case slices.Contains(own, schema.Domain+"."+name):
 		return fmt.Errorf("unknown feature %q; did you mean %s.%s?", name, schema.Domain, name)
+	case slices.Contains(schema.AcceleratorKinds(), name):
+		return fmt.Errorf("%q is a kind of device; its feature is %s", name, schema.Accelerator)
 	}
 	return nil
 }
