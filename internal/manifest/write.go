@@ -141,14 +141,15 @@ func relaxQuotes(n *yaml.Node) {
 	if n.Tag != "!!str" || n.Value == "" || strings.ContainsFunc(n.Value, func(r rune) bool { return r < ' ' && r != '\n' || r > '~' }) {
 		return
 	}
-	if strings.Contains(n.Value, "\n") {
+	switch {
+	case strings.Contains(n.Value, "\n"):
 		// Such as a long CEL expression. A block cannot hold every kind of first line.
 		if unicode.IsLetter(rune(n.Value[0])) {
 			n.Style = yaml.LiteralStyle
 		}
-	} else if unicode.IsLetter(rune(n.Value[0])) && !isOldBool(n.Value) {
+	case unicode.IsLetter(rune(n.Value[0])) && !isOldBool(n.Value):
 		n.Style = 0
-	} else if strings.Contains(n.Value, `"`) {
+	case strings.Contains(n.Value, `"`):
 		n.Style = yaml.SingleQuotedStyle
 	}
 }
