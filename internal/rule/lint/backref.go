@@ -61,11 +61,6 @@ func (l *linter) checkBackReference(at place, name string, known *keys) {
 	if known.has(name) {
 		return
 	}
-	if l.all.has(name) {
-		l.fail(at, "back-reference", "move this rule below it: objects run in the order of their names, rules as listed",
-			"%s is set only by this rule or a later one", name)
-		return
-	}
 	fix := "set it in an earlier rule's labels or vars, or give -r the file that does"
 	if l.object.Kind == rule.KindGroup {
 		fix = "set it in the vars of an earlier rule of this group"
@@ -76,6 +71,10 @@ func (l *linter) checkBackReference(at place, name string, known *keys) {
 	}
 	if i := slices.IndexFunc(names, func(key string) bool { return path.Base(key) == path.Base(name) }); i >= 0 {
 		fix = "rule.matched has keys as their rule writes them: write " + names[i]
+	} else if l.all.has(name) {
+		l.fail(at, "back-reference", "move this rule below it: objects run in the order of their names, rules as listed",
+			"%s is set only by this rule or a later one", name)
+		return
 	} else if near, ok := nearest(name, names); ok {
 		fix = "write " + near
 	}

@@ -27,9 +27,8 @@ type feature struct {
 // element is what is known of an element. One that was only seen has no type.
 type element struct {
 	schema.Element
-	flag bool
-	// own elements are nodeslice's, whose numbers have no leading zeros.
-	own bool
+	feature string
+	flag    bool
 }
 
 // NewCatalog starts a catalog from a table.
@@ -87,11 +86,11 @@ func (f *feature) element(name string) (element, bool) {
 	for _, shape := range []schema.Shape{schema.Attributes, schema.Instances, schema.Flags} {
 		for _, declared := range f.declared {
 			if e, ok := declared.Element(name); ok && declared.Shape == shape {
-				return element{e, shape == schema.Flags, schema.Own(f.name)}, true
+				return element{e, f.name, shape == schema.Flags}, true
 			}
 		}
 		if f.seen[shape][name] {
-			return element{Element: schema.Element{Name: name}, flag: shape == schema.Flags}, true
+			return element{Element: schema.Element{Name: name}, feature: f.name, flag: shape == schema.Flags}, true
 		}
 	}
 	return element{}, false

@@ -8,15 +8,20 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+	"go.yaml.in/yaml/v3"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/rule"
 	"github.com/nodeslice/nodeslice/internal/rule/guard"
+	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
-// checkExpression checks an expression apart from what it is tried on, and reports
-// whether it is sound.
-func (l *linter) checkExpression(at place, e *nfd.MatchExpression) bool {
+// checkExpression checks an expression by itself, and reports whether it is sound.
+// The element that it is tried on, if known, only shapes the fixes.
+func (l *linter) checkExpression(at place, e *nfd.MatchExpression, on element) bool {
+	if at.present() && at.node.Kind != yaml.MappingNode {
+		return false // reported as syntax
+	}
 	if e == nil || e.Op == "" {
 		l.fail(at, "unknown-op", "write it as {op: In, value: [...]} or {op: Exists}", "the expression has no op")
 		return false
@@ -35,7 +40,7 @@ func (l *linter) checkExpression(at place, e *nfd.MatchExpression) bool {
 	case e.Type != nfd.TypeEmpty && e.Type != nfd.TypeVersion:
 		l.fail(at.field("type"), "wrong-op", "write type: version, or leave type out", "there is no type %s", e.Type)
 	case rule.Compares(e.Op):
-		l.checkBounds(values, e)
+		l.checkBounds(values, e, on)
 	case e.Type == nfd.TypeVersion:
 		l.warn(at.field("type"), "wrong-op", "leave type out, or use Ge, Le or GeLe", "%s ignores type and compares text", e.Op)
 	}
@@ -105,7 +110,7 @@ func (l *linter) checkCount(at place, e *nfd.MatchExpression) {
 	}
 }
 
-func (l *linter) checkBounds(at place, e *nfd.MatchExpression) {
+func (l *linter) checkBounds(at place, e *nfd.MatchExpression, on element) {
 	var numbers []int
 	var versions []semver.Version
 	for i, value := range e.Value {
@@ -117,7 +122,7 @@ func (l *linter) checkBounds(at place, e *nfd.MatchExpression) {
 		case e.Type == nfd.TypeVersion:
 			versions = append(versions, *semver.New(v.Major(), v.Minor(), v.Patch(), "", ""))
 		case notNumber != nil:
-			l.fail(at.item(i), "bad-value", numberFix(value), "%q is not a decimal integer, so the rule fails", value)
+			l.fail(at.item(i), "bad-value", on.numberFix(value), "%q is not a decimal integer, so the rule fails", value)
 		default:
 			numbers = append(numbers, n)
 		}
@@ -137,13 +142,17 @@ func (l *linter) checkBounds(at place, e *nfd.MatchExpression) {
 }
 
 // numberFix suggests the integer that was meant.
-func numberFix(value string) string {
+func (e element) numberFix(value string) string {
 	for _, base := range []int{10, 0} {
 		if n, err := strconv.ParseInt(strings.TrimSpace(value), base, 64); err == nil {
 			return fmt.Sprintf(`write "%d"`, n)
 		}
 	}
-	if _, err := semver.NewVersion(value); err == nil && strings.Contains(value, ".") {
+	if e.Type == schema.Int {
+		// Its unit is in its name: 100G is not 100000000000 of speed_mbps.
+		return "write a whole number such as " + e.sample()
+	}
+	if _, err := semver.NewVersion(value); err == nil && strings.Contains(value, ".") && e.Type != schema.Capacity {
 		return "add type: version to compare versions"
 	}
 	if quantity, ok := rule.Quantity(strings.TrimSuffix(strings.ReplaceAll(value, " ", ""), "B")); ok && quantity.Sign() != 0 {

@@ -33,7 +33,7 @@ func lint(t *testing.T, text string) []Finding {
 // whose "severity check fix" starts with want, or none.
 func check(t *testing.T, body, want string) {
 	t.Helper()
-	const earlier = `  - {name: earlier, vars: {example.com/set: "1"}, varsTemplate: "{{ range .hw.nic }}nic-{{ .name }}=1\n{{ end }}", matchFeatures: [{feature: hw.nic}]}` + "\n"
+	const earlier = `  - {name: earlier, vars: {example.com/set: "1"}, varsTemplate: "{{ range .hw.nic }}nic-{{ .name }}=1\n{{ end }}", matchFeatures: [{feature: hw.nic, matchExpressions: {}}]}` + "\n"
 	findings := lint(t, header+earlier+"  - {name: test, "+body+"}\n")
 	if want == "" && len(findings) == 0 {
 		return
@@ -97,6 +97,22 @@ func TestExpressions(t *testing.T) {
 		{"hw.cpu", `cores: {op: GeLe, value: ["8", "8"]}`, "error bad-value use In"},
 		{"hw.cpu", `cores: {op: GtLt, value: ["1", "2"]}`, "error never-matches use GeLe"},
 		{"hw.cpu", `cores: {op: In, value: ["08"]}`, `error never-matches write "8"`},
+		{"hw.cpu", `cores: {op: Gt, value: ["1.5"]}`, "error bad-value write a whole number"},
+		{"hw.cpu", `arch: {op: In, value: [x86_64]}`, `error never-matches write "amd64"`},
+		{"hw.nic", `speed_mbps: {op: Ge, value: ["100G"]}`, `error bad-value write a whole number such as "100000"`},
+		{"hw.nic", `numa_node: {op: In, value: ["-1"]}`, "error never-matches use DoesNotExist"},
+		{"network.device", `speed: {op: In, value: ["-1"]}`, ""},
+		{"hw.accelerator", `model: {op: In, value: ["*H100*"]}`, "warning never-matches use InRegexp"},
+		{"cpu.model", `vendor_id: {op: In, value: [GenuineIntel]}`, `error never-matches write "Intel"`},
+		{"cpu.model", `vendor_id: {op: In, value: [Intel, AMD]}`, ""},
+		{"kernel.config", `KVM: {op: IsTrue}`, `error wrong-op use In with ["y", "m"]`},
+		{"kernel.config", `KVM: {op: In, value: ["true"]}`, `error never-matches use In with ["y", "m"]`},
+		{"kernel.config", `KVM: {op: In, value: ["n"]}`, "error never-matches use DoesNotExist"},
+		{"kernel.config", `KVM: {op: In, value: ["y", "m"]}`, ""},
+		{"kernel.version", `full: {op: Ge, value: ["6"]}`, "error wrong-op add type: version"},
+		{"system.osrelease", `VERSION_ID: {op: Ge, value: ["12"]}`, "warning wrong-op add type: version"},
+		{"pci.device", `vendor: ["10de"]`, "error syntax write matchExpressions as a mapping"},
+		{"pci.device", `vendor: "10de"`, "error syntax write matchExpressions as a mapping"},
 		{"hw.isa", `AVX2: {op: Exists}`, "error unknown-element write avx2"},
 		{"cpu.cpuid", `avx2: {op: Exists}`, "error unknown-element write AVX2"},
 		{"cpu.cpuid", `AVX2: {op: IsTrue}`, "error wrong-op use Exists"},
@@ -128,6 +144,14 @@ func TestExpressions(t *testing.T) {
 func TestOutput(t *testing.T) {
 	for _, test := range [][2]string{
 		{`labels: {a: "", example.com/b: "@hw.cpu.cores", c: "@rule.matched.nic-eth0"}`, ""},
+		{`labels: {a: "{{ len .hw.nic }}"}`, "error dropped only labelsTemplate"},
+		{`labelsTemplate: 'a="true"'`, "error dropped leave the quotes out"},
+		{`labelsTemplate: "# NICs\na=1"`, "error bad-template write a comment as"},
+		{`labelsTemplate: "{{ range .hw.nic }}a={{ .address }}\n{{ end }}"`, "warning dropped clean it"},
+		{`labelsTemplate: "{{ range $i, $d := .hw.nic }}a{{ $i }}={{ $d.address }}\n{{ end }}"`, "warning dropped clean it"},
+		{`labelsTemplate: "{{ range .hw.nic }}a={{ .address | replace \":\" \"-\" }}\n{{ end }}"`, ""},
+		{`varsTemplate: "{{ range .hw.nic }}a={{ .address }}\n{{ end }}"`, ""},
+		{`labelsTemplate: "{{ range $d := .hw.nic }}a={{ $d.nam }}\n{{ end }}"`, "error unknown-element write name"},
 		{`labels: {a: true}`, "error syntax quote"},
 		{`labels: {kubernetes.io/a: x}`, "error dropped write feature.node.kubernetes.io/a"},
 		{`labels: {a: "two words"}`, `error dropped write "two-words"`},
@@ -173,6 +197,12 @@ func TestTerms(t *testing.T) {
 	const vendor, class = `{feature: pci.device, matchExpressions: {vendor: {op: Exists}}}`, `{feature: pci.device, matchExpressions: {class: {op: Exists}}}`
 	for _, test := range [][2]string{
 		{`matchFeature: [` + vendor + `]`, `error syntax did you mean "matchFeatures"`},
+		{`matchFeatures: [{feature: hw.accelerator}]`, "warning matches-all to ask for at least one"},
+		{`matchFeatures: [{feature: hw.accelerator, matchExpressions: [{key: kind, op: Exists}]}]`, "error syntax write matchExpressions as a mapping"},
+		{`labelsTemplate: "n={{ len .hw.isa }}", matchFeatures: [{feature: hw.isa, matchExpressions: {}}]`, "warning bad-template give the term matchName"},
+		{`labelsTemplate: "n={{ len .hw.isa }}", matchFeatures: [{feature: hw.isa, matchName: {op: Exists}}]`, ""},
+		// That its own template could set any key does not hide the likelier cause.
+		{`varsTemplate: "{{ len .rule.matched }}=1", matchFeatures: [{feature: rule.matched, matchExpressions: {set: {op: Exists}}}]`, "error back-reference rule.matched has keys as"},
 		{`matchAny: []`, "warning matches-all"},
 		{`matchAny: [{}]`, "error syntax"},
 		{`matchAny: [{matchFeatures: []}]`, "warning matches-all"},
@@ -189,8 +219,8 @@ func TestTerms(t *testing.T) {
 }
 
 func TestTemplateFindingsPointAtTheirLine(t *testing.T) {
-	for _, bad := range []string{"{{ nosuch }}", "{{ len .hw.disk }}"} {
-		findings := lint(t, header+"  - name: a\n    matchFeatures: [{feature: hw.nic}]\n    labelsTemplate: |\n      a=1\n      b="+bad+"\n")
+	for _, bad := range []string{"{{ nosuch }}", "{{ len .hw.disk }}", "two words", "{{ len .hw.nic }} NICs"} {
+		findings := lint(t, header+"  - name: a\n    matchFeatures: [{feature: hw.nic, matchExpressions: {}}]\n    labelsTemplate: |\n      a=1\n      b="+bad+"\n")
 		if len(findings) != 1 || findings[0].Line != 10 || findings[0].Text != "b="+bad {
 			t.Errorf("got %+v", findings)
 		}

@@ -32,10 +32,7 @@ func (l *linter) checkOutput(at place, r nfd.Rule) {
 	}
 	each("labels", r.Labels, func(at place, key, value string) {
 		if strings.HasPrefix(value, "@") {
-			if e := l.checkReference(at, value); len(validation.IsValidLabelValue(e.Example)) > 0 && !e.open() {
-				l.warn(at, "dropped", "clean the value in labelsTemplate, or use another element",
-					"a value such as %q is not a legal label value, and nfd-master then drops the label", e.Example)
-			}
+			l.checkFitsLabel(at, l.checkReference(at, value))
 			value = "true"
 		}
 		l.dropped(at, rule.Label, key, value, l.master.CheckLabel(key, value))
@@ -66,6 +63,15 @@ func (l *linter) checkOutput(at place, r nfd.Rule) {
 	}
 }
 
+// checkFitsLabel warns of an element that goes into a label as it is, if its
+// typical value cannot.
+func (l *linter) checkFitsLabel(at place, e element) {
+	if len(validation.IsValidLabelValue(e.Example)) > 0 && !e.open() {
+		l.warn(at, "dropped", `clean it in labelsTemplate, as with regexReplaceAll "[^A-Za-z0-9]+" VALUE "-", or use another element`,
+			"%s has values such as %q, which a label cannot hold, and nfd-master then drops the label", e.Name, e.Example)
+	}
+}
+
 func (l *linter) dropped(at place, kind, key, value string, err error) {
 	if err == nil {
 		return
@@ -76,12 +82,16 @@ func (l *linter) dropped(at place, kind, key, value string, err error) {
 		fix = fmt.Sprintf("write %s/%s, or use an allowed domain of your own", nfd.FeatureLabelNs, path.Base(key))
 	case errors.Is(err, validate.ErrEmptyTaintEffect), errors.Is(err, validate.ErrInvalidTaintEffect):
 		fix = "set effect to NoSchedule, PreferNoSchedule or NoExecute"
+	case kind == rule.Label && strings.Contains(key+value, "{{"):
+		fix = "only labelsTemplate runs templates: move the label there, as key=value"
 	case len(validation.IsQualifiedName(key)) > 0:
 		fix = fmt.Sprintf("use a name such as %q", text.LabelValue(path.Base(key)))
 	case kind == rule.Resource:
 		fix = "give a whole number that is not negative"
 	case kind == rule.Annotation && len(value) > nfd.FeatureAnnotationValueSizeLimit:
 		fix = "shorten the value"
+	case kind == rule.Label && strings.HasPrefix(value, `"`):
+		fix = "leave the quotes out: here they are part of the value"
 	case kind != rule.Annotation && len(validation.IsValidLabelValue(value)) > 0:
 		fix = fmt.Sprintf("write %q", text.LabelValue(value))
 	}

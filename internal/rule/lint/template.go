@@ -50,12 +50,15 @@ func (l *linter) checkTemplate(at place, r nfd.Rule, source string, labels bool)
 		l.warn(at, "bad-template", "add a term", "NFD runs a template only on what terms match, and this rule has none")
 		return
 	}
-	w := walker{l: l, at: at, source: source, runs: runs, reported: map[string]bool{}}
+	w := walker{l: l, at: at, source: source, runs: runs, labels: labels, reported: map[string]bool{}}
 	w.list(parsed.Root, scope{root: true})
 
 	for _, line := range outline(parsed) {
+		at := at.within(lineOf(source, line))
 		key, value, complete := strings.Cut(line, "=")
 		switch {
+		case !complete && strings.HasPrefix(line, "#"):
+			l.fail(at, "bad-template", "write a comment as {{/* ... */}}", "a template prints a line that starts with #, so the rule fails")
 		case !complete && !strings.Contains(line, hole):
 			l.fail(at, "bad-template", "write "+line+"=true", "the line %q is not key=value, so the rule fails", line)
 		case !complete && strings.Trim(line, hole) != "":
@@ -73,6 +76,15 @@ func (l *linter) checkTemplate(at place, r nfd.Rule, source string, labels bool)
 		}
 	}
 	l.tryTemplate(at, source, runs[0])
+}
+
+// lineOf returns the first line of a template that has all the fixed text of a line
+// of its outline, or 0.
+func lineOf(source, outlined string) int {
+	parts := strings.Split(outlined, hole)
+	return 1 + slices.IndexFunc(strings.Split(source, "\n"), func(line string) bool {
+		return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(line, part) })
+	})
 }
 
 // tryTemplate runs a template on one made-up match, to find one that runs away.
@@ -160,6 +172,7 @@ type walker struct {
 	at       place
 	source   string
 	runs     []nfd.FeatureMatcher
+	labels   bool
 	reported map[string]bool
 }
 
@@ -167,6 +180,19 @@ type walker struct {
 type scope struct {
 	root    bool
 	feature *feature
+	// variable is another name for dot, as in {{ range $d := ... }}.
+	variable string
+}
+
+// reads returns the name that an argument reads from one match of a feature.
+func (s scope) reads(arg parse.Node) (name string, ok bool) {
+	switch arg := arg.(type) {
+	case *parse.FieldNode:
+		return arg.Ident[0], s.feature != nil
+	case *parse.VariableNode:
+		return arg.Ident[len(arg.Ident)-1], s.feature != nil && len(arg.Ident) == 2 && arg.Ident[0] == s.variable
+	}
+	return "", false
 }
 
 func (w walker) list(list *parse.ListNode, dot scope) {
@@ -176,6 +202,7 @@ func (w walker) list(list *parse.ListNode, dot scope) {
 	for _, node := range list.Nodes {
 		if action, ok := node.(*parse.ActionNode); ok {
 			w.pipe(action.Pipe, dot)
+			w.printed(action.Pipe, dot)
 		}
 		branch := guard.Branch(node)
 		if branch == nil {
@@ -188,16 +215,35 @@ func (w walker) list(list *parse.ListNode, dot scope) {
 		}
 		if field, ok := branch.Pipe.Cmds[0].Args[0].(*parse.FieldNode); ok && node.Type() == parse.NodeRange && dot.root && len(branch.Pipe.Cmds) == 1 {
 			inner.feature = w.l.catalog.features[strings.Join(field.Ident, ".")]
+			for _, declared := range branch.Pipe.Decl { // the first of two is the index
+				inner.variable = declared.Ident[0]
+			}
 		}
 		w.list(branch.List, inner)
 		w.list(branch.ElseList, dot)
 	}
 }
 
+func (w walker) placeOf(node parse.Node) place {
+	return w.at.within(1 + strings.Count(w.source[:node.Position()], "\n"))
+}
+
+// printed checks an action that puts an element into a label as it is.
+func (w walker) printed(pipe *parse.PipeNode, dot scope) {
+	arg := pipe.Cmds[0].Args[0]
+	if name, ok := dot.reads(arg); ok && w.labels && len(pipe.Cmds) == 1 && len(pipe.Decl) == 0 {
+		e, _ := dot.feature.element(name)
+		w.l.checkFitsLabel(w.placeOf(arg), e)
+	}
+}
+
 func (w walker) pipe(pipe *parse.PipeNode, dot scope) {
 	for _, command := range pipe.Cmds {
 		for _, arg := range command.Args {
-			at := func() place { return w.at.within(1 + strings.Count(w.source[:arg.Position()], "\n")) }
+			at := func() place { return w.placeOf(arg) }
+			if name, ok := dot.reads(arg); ok {
+				w.element(at, dot.feature, name)
+			}
 			switch arg := arg.(type) {
 			case *parse.PipeNode:
 				w.pipe(arg, dot)
@@ -212,8 +258,6 @@ func (w walker) pipe(pipe *parse.PipeNode, dot scope) {
 			case *parse.FieldNode:
 				if dot.root {
 					w.feature(at, arg.Ident)
-				} else if dot.feature != nil {
-					w.element(at, dot.feature, arg.Ident[0])
 				}
 			}
 		}
@@ -234,6 +278,13 @@ func (w walker) feature(at func() place, fields []string) {
 				"the rule fails on reaching .%s: the template runs for each list of terms, with only the features of that list", name)
 			return
 		}
+	}
+	selects := func(t nfd.FeatureMatcherTerm) bool {
+		return t.Feature == name && (t.MatchName != nil || t.MatchExpressions != nil && len(*t.MatchExpressions) > 0)
+	}
+	if f := w.l.catalog.features[name]; f != nil && !f.has(schema.Instances) && !slices.ContainsFunc(slices.Concat(w.runs...), selects) {
+		w.l.warn(at(), "bad-template", "give the term matchName: {op: Exists}, or an expression for each element",
+			".%s is always empty: a template sees only the flags and attributes that a term names", name)
 	}
 	if len(fields) > 2 {
 		w.l.fail(at(), "bad-template", fmt.Sprintf("write {{ range .%s }}...{{ end }}", name), ".%s is a list of matches, so reading .%s from it makes the rule fail", name, fields[2])

@@ -44,16 +44,21 @@ func (l *linter) checkTerm(at place, name string, f *feature, term nfd.FeatureMa
 	fields := expressions.fields()
 	for key, e := range rule.Expressions(term) {
 		at := expressions.among(fields, key)
-		sound := l.checkExpression(at, e)
 		if name == rule.Matched {
 			l.checkBackReference(at, key, l.earlier)
-		} else if known, ok := l.checkElement(at, f, key); ok && sound {
+		}
+		known, ok := l.checkElement(at, f, key)
+		if l.checkExpression(at, e, known) && ok {
 			l.checkAgainst(at, name+"'s "+key, known, e)
 		}
 	}
+	if f != nil && f.has(schema.Instances) && term.MatchExpressions == nil && term.MatchName == nil && len(l.object.Problems) == 0 {
+		l.warn(at, "matches-all", "to ask for at least one device, add matchExpressions: {}",
+			"the term tests nothing, so it holds even where %s is empty, and gives a template no device", name)
+	}
 
 	at, e := at.field("matchName"), term.MatchName
-	if e == nil || !l.checkExpression(at, e) {
+	if e == nil || !l.checkExpression(at, e, element{}) {
 		return
 	}
 	switch e.Op {

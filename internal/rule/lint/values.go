@@ -26,6 +26,8 @@ func (l *linter) checkAgainst(at place, name string, e element, m *nfd.MatchExpr
 		value := strconv.FormatBool(m.Op == nfd.MatchIsTrue)
 		if e.Type == schema.Bool && !e.possible(value) {
 			l.fail(op, "never-matches", "use DoesNotExist", "%s is left out when it is not true", name)
+		} else if meant := e.meant(value); meant != "" {
+			l.fail(op, "wrong-op", meant, "%s is never %q", name, value)
 		} else if !e.possible(value) || e.Type != schema.Bool && !e.open() {
 			l.fail(op, "wrong-op", "use In, with a value such as "+e.sample(), "%s is never %q", name, value)
 		}
@@ -41,6 +43,8 @@ func (l *linter) checkAgainst(at place, name string, e element, m *nfd.MatchExpr
 		for i, value := range m.Value {
 			if !e.possible(value) {
 				l.fail(values.item(i), "never-matches", e.valueFix(value), "%s is never %q", name, value)
+			} else if strings.Contains(value, "*") {
+				l.warn(values.item(i), "never-matches", "use InRegexp, with .* for any text", "%s compares whole text, so * is no wildcard", m.Op)
 			}
 		}
 	}
@@ -56,7 +60,11 @@ func (l *linter) checkComparison(at place, name string, e element, m *nfd.MatchE
 	case e.open() || e.Example == "" || notNumber == nil:
 	case notVersion != nil:
 		l.fail(at, "wrong-op", "use In or InRegexp", "%s is text such as %q, so %s makes the rule fail", name, e.Example, m.Op)
-	case m.Type != nfd.TypeVersion:
+	case m.Type == nfd.TypeVersion:
+	case e.Name == "VERSION_ID":
+		// On some distributions, such as Debian, it is an integer.
+		l.warn(at, "wrong-op", "add type: version", "comparing %s as an integer makes the rule fail where it is a version such as %q", name, e.Example)
+	default:
 		l.fail(at, "wrong-op", "add type: version", "%s is a version such as %q, so comparing it as an integer makes the rule fail", name, e.Example)
 	}
 }
@@ -64,6 +72,8 @@ func (l *linter) checkComparison(at place, name string, e element, m *nfd.MatchE
 // possible reports whether the element can have a value.
 func (e element) possible(value string) bool {
 	switch {
+	case e.meant(value) != "":
+		return false
 	case e.Values != nil:
 		return slices.Contains(e.Values, value)
 	case e.Pattern != "":
@@ -73,9 +83,28 @@ func (e element) possible(value string) bool {
 		return value == "true" || value == "false"
 	case e.Type == schema.Int || e.Type == schema.Capacity:
 		n, err := strconv.ParseInt(value, 10, 64)
-		return err == nil && (!e.own || strconv.FormatInt(n, 10) == value)
+		// nodeslice's own numbers have no leading zeros.
+		return err == nil && (!schema.Own(e.feature) || strconv.FormatInt(n, 10) == value)
 	}
 	return true
+}
+
+// meant gives the fix for a value that other tools show, and that the element's
+// publisher spells otherwise.
+func (e element) meant(value string) string {
+	switch {
+	case e.feature == "kernel.config" && value == "true":
+		return `use In with ["y", "m"]`
+	case e.feature == "kernel.config" && (value == "false" || value == "n"):
+		return "use DoesNotExist: an option that is not set is left out"
+	case schema.Own(e.feature) && e.Type == schema.Int && value == "-1":
+		return "use DoesNotExist: an unknown value is left out"
+	case e.feature == "cpu.model" && e.Name == "vendor_id":
+		return map[string]string{"GenuineIntel": `write "Intel"`, "AuthenticAMD": `write "AMD"`}[value]
+	case e.feature == schema.CPU && e.Name == "arch":
+		return map[string]string{"x86_64": `write "amd64"`, "aarch64": `write "arm64"`}[value]
+	}
+	return ""
 }
 
 func (e element) sample() string {
@@ -87,10 +116,13 @@ func (e element) sample() string {
 
 // valueFix suggests the value that was meant.
 func (e element) valueFix(value string) string {
-	plain := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(value)), "0x")
-	if e.Type == schema.Int || e.Type == schema.Capacity {
-		return numberFix(value)
+	if meant := e.meant(value); meant != "" {
+		return meant
 	}
+	if e.Type == schema.Int || e.Type == schema.Capacity {
+		return e.numberFix(value)
+	}
+	plain := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(value)), "0x")
 	// An id may lack leading zeros, or its PCI domain, or have a class's last byte.
 	guesses := []string{plain, "0" + plain, "00" + plain, "0000:" + plain}
 	if len(plain) == 6 {
