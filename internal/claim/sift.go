@@ -2,6 +2,7 @@ package claim
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -21,18 +22,25 @@ type sieve struct {
 	total, ofClass int
 	left           []device
 	losses         []Obstacle
+	// failed is whether a selector had an error on a device, which counts as no match.
+	failed bool
 }
 
 func (t *tester) sift(ctx context.Context, o option, devices []device) *sieve {
 	s := &sieve{option: o, total: len(devices), left: slices.Clone(devices)}
+	selects := func(selector resourcev1.DeviceSelector, d device) bool {
+		matches, err := t.selects(ctx, selector, d)
+		s.failed = s.failed || err != nil
+		return matches
+	}
 	for _, selector := range t.classes[o.DeviceClassName].Spec.Selectors {
-		s.left = slices.DeleteFunc(s.left, func(d device) bool { return !t.selects(ctx, selector, d) })
+		s.left = slices.DeleteFunc(s.left, func(d device) bool { return !selects(selector, d) })
 	}
 	s.ofClass = len(s.left)
 
 	for i, selector := range o.Selectors {
 		s.remove(CauseSelector, func(d device) string {
-			if t.selects(ctx, selector, d) {
+			if selects(selector, d) {
 				return ""
 			}
 			return fmt.Sprintf("selectors[%d] is false: %s%s", i, strings.Join(strings.Fields(selector.CEL.Expression), " "), mentioned(selector.CEL.Expression, d))
@@ -95,19 +103,18 @@ func (s *sieve) verdict() []Obstacle {
 	return append([]Obstacle{{Request: s.name, Cause: CauseCount, Message: message}}, s.losses...)
 }
 
-// selects treats an error as no match. One that matters has stopped the allocator.
-func (t *tester) selects(ctx context.Context, selector resourcev1.DeviceSelector, d device) bool {
+func (t *tester) selects(ctx context.Context, selector resourcev1.DeviceSelector, d device) (bool, error) {
 	if selector.CEL == nil {
-		return false
+		return false, errors.New("the selector has no CEL")
 	}
 	compiled := t.cel.GetOrCompile(selector.CEL.Expression)
 	if compiled.Error != nil {
-		return false
+		return false, compiled.Error
 	}
-	matches, _, _ := compiled.DeviceMatches(ctx, dracel.Device{
+	matches, _, err := compiled.DeviceMatches(ctx, dracel.Device{
 		Driver: d.driver, AllowMultipleAllocations: d.AllowMultipleAllocations, Attributes: d.Attributes, Capacity: d.Capacity,
 	})
-	return matches
+	return matches, err
 }
 
 // mentioned lists the device's values whose names occur in an expression.

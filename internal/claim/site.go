@@ -27,12 +27,28 @@ type device struct {
 
 func (d device) id() structured.DeviceID { return structured.MakeDeviceID(d.driver, d.pool, d.Name) }
 
+func poolName(slice *resourcev1.ResourceSlice) string {
+	return slice.Spec.Driver + "/" + slice.Spec.Pool.Name
+}
+
+// partialPools returns, by pool, a node's slices of the pools that have more.
+func (n Node) partialPools() map[string][]resourcev1.ResourceSlice {
+	pools := map[string][]resourcev1.ResourceSlice{}
+	for _, slice := range n.Slices {
+		pools[poolName(&slice)] = append(pools[poolName(&slice)], slice)
+	}
+	maps.DeleteFunc(pools, func(_ string, pool []resourcev1.ResourceSlice) bool {
+		return int64(len(pool)) >= pool[0].Spec.Pool.ResourceSliceCount
+	})
+	return pools
+}
+
 // devices returns what the allocator considers on the node: the devices of each
 // pool's newest generation, if that is complete.
 func (s site) devices() (all []device, incomplete []Obstacle) {
 	pools := map[string][]*resourcev1.ResourceSlice{}
 	for _, slice := range s.slices {
-		name := slice.Spec.Driver + "/" + slice.Spec.Pool.Name
+		name := poolName(slice)
 		switch pool := pools[name]; {
 		case len(pool) == 0 || slice.Spec.Pool.Generation > pool[0].Spec.Pool.Generation:
 			pools[name] = []*resourcev1.ResourceSlice{slice}

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,7 +34,8 @@ func celFeatures() dracel.Features { return dracel.Features{EnableConsumableCapa
 
 // Cluster is what claims are tried on.
 type Cluster struct {
-	// Nodes yields one node at a time, as all their slices can take gigabytes.
+	// Nodes yields one node at a time, as all their slices can take gigabytes. It may
+	// be run more than once.
 	Nodes iter.Seq[Node]
 	// Of two Classes or TaintRules with one name, the later counts.
 	Classes    []resourcev1.DeviceClass
@@ -108,7 +110,15 @@ func (c Cluster) Try(ctx context.Context, claims []Claim, together bool) ([]Resu
 	for i, claim := range claims {
 		results[i] = Result{Kind: claim.Kind, Namespace: claim.Namespace, Name: claim.Name, Nodes: []NodeResult{}}
 	}
+	spread := sync.OnceValue(c.spreadPools)
 	for node := range c.Nodes {
+		for name := range node.partialPools() {
+			for _, slice := range spread()[name] {
+				if *slice.Spec.NodeName != node.Name {
+					node.Slices = append(node.Slices, slice)
+				}
+			}
+		}
 		s := t.site(node)
 		for first := 0; first < len(claims); first += perPod {
 			onNode, err := t.tryNode(ctx, s, claims[first:first+perPod])
@@ -127,6 +137,22 @@ func (c Cluster) Try(ctx context.Context, claims []Claim, together bool) ([]Resu
 		}
 	}
 	return results, nil
+}
+
+// spreadPools returns the slices, each bound to a node, of the pools that no node has
+// whole. The allocator uses such a pool only if it sees the other nodes' slices too.
+func (c Cluster) spreadPools() map[string][]resourcev1.ResourceSlice {
+	spread := map[string][]resourcev1.ResourceSlice{}
+	for node := range c.Nodes {
+		for name, pool := range node.partialPools() {
+			for _, slice := range pool {
+				if ptr.Deref(slice.Spec.NodeName, "") == node.Name {
+					spread[name] = append(spread[name], slice)
+				}
+			}
+		}
+	}
+	return spread
 }
 
 // placed reports whether a pod's claims fit on some node, and fail on none.
@@ -166,6 +192,9 @@ func (t *tester) tryNode(ctx context.Context, s site, claims []Claim) ([]NodeRes
 
 // allocate returns nil if the claims do not fit.
 func (t *tester) allocate(ctx context.Context, s site, claims ...Claim) ([]resourcev1.AllocationResult, error) {
+	if t.hopeless(ctx, s, claims) {
+		return nil, nil
+	}
 	allocator, err := structured.NewAllocator(ctx, features(), t.held, t.classes, s.slices, t.cel)
 	if err != nil {
 		return nil, err
@@ -178,6 +207,44 @@ func (t *tester) allocate(ctx context.Context, s site, claims ...Claim) ([]resou
 		}
 	}
 	return allocator.Allocate(ctx, s.node, objects)
+}
+
+// hopeless reports whether a request wants more devices than pass its tests. The
+// allocator would try every subset of them first, of which there can be millions. Claims
+// on which it may fail are left to it, as its error is then the answer.
+func (t *tester) hopeless(ctx context.Context, s site, claims []Claim) (hopeless bool) {
+	const quick = 8 // devices, whose subsets are soon tried
+	var requests []resourcev1.DeviceRequest
+	for _, c := range claims {
+		var total int64
+		for _, r := range c.Devices.Requests {
+			total += min(exactCount(r), resourcev1.AllocationResultsMaxSize+1)
+		}
+		if total > resourcev1.AllocationResultsMaxSize || t.missingClasses(c) != nil {
+			return false
+		}
+		requests = append(requests, c.Devices.Requests...)
+	}
+	if !slices.ContainsFunc(requests, func(r resourcev1.DeviceRequest) bool { return exactCount(r) > quick }) {
+		return false
+	}
+	devices, _ := s.devices()
+	for _, r := range requests {
+		for _, o := range options(r) {
+			f := t.sift(ctx, o, devices)
+			if f.failed {
+				return false
+			}
+			shared := slices.ContainsFunc(f.left, func(d device) bool { return ptr.Deref(d.AllowMultipleAllocations, false) })
+			hopeless = hopeless || !shared && exactCount(r) > int64(len(f.left))
+		}
+	}
+	return hopeless
+}
+
+// exactCount is 0 for a request with alternatives, or for all devices.
+func exactCount(r resourcev1.DeviceRequest) int64 {
+	return ptr.Deref(r.Exactly, resourcev1.ExactDeviceRequest{}).Count
 }
 
 // classes is the allocator's DeviceClassLister.

@@ -61,13 +61,21 @@ func validateClaim(c Claim) error {
 		} else if attribute := constrained(constraint); !strings.Contains(attribute, "/") {
 			errs = append(errs, field.Invalid(path, attribute, "must have a domain, as in resource.kubernetes.io/numaNode"))
 		}
-		for _, name := range constraint.Requests {
-			if !slices.Contains(names, name) {
-				errs = append(errs, field.NotSupported(path.Child("requests"), name, names))
-			}
-		}
+		errs = append(errs, validateRequestNames(path, constraint.Requests, names)...)
+	}
+	for i, config := range c.Devices.Config {
+		errs = append(errs, validateRequestNames(devices.Child("config").Index(i), config.Requests, names)...)
 	}
 	return errs.ToAggregate()
+}
+
+func validateRequestNames(parent *field.Path, names, known []string) (errs field.ErrorList) {
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			errs = append(errs, field.NotSupported(parent.Child("requests"), name, known))
+		}
+	}
+	return errs
 }
 
 func validateOption(path *field.Path, o option) field.ErrorList {

@@ -103,7 +103,7 @@ func (a *app) claimCluster(ctx context.Context, flags claimFlags, given claim.Ma
 	if err != nil {
 		return cluster, err
 	}
-	names := inv.Nodes()
+	names, unbound := inv.Nodes(), inv.Slices("")
 	var nodes map[string]*corev1.Node
 	if flags.in.cluster {
 		client, err := a.connect(flags.in.clusterFlags)
@@ -121,13 +121,15 @@ func (a *app) claimCluster(ctx context.Context, flags claimFlags, given claim.Ma
 		for _, kind := range schema.Kinds() {
 			cluster.Classes = append(cluster.Classes, translate.DeviceClass(translator.Driver(), kind))
 		}
+		if flags.in.node == "" {
+			names = withDeviceNodes(names, unbound)
+		}
 		if len(names) == 0 {
 			names = []string{"any-node"} // the input has only slices that are bound to no node
 		}
 	}
 	cluster.Classes, cluster.TaintRules = append(cluster.Classes, given.Classes...), append(cluster.TaintRules, given.TaintRules...)
 
-	unbound := inv.Slices("")
 	cluster.Nodes = func(yield func(claim.Node) bool) {
 		for _, name := range names {
 			node := claim.Node{Name: name, Slices: append(inv.Slices(name), unbound...)}
@@ -144,4 +146,17 @@ func (a *app) claimCluster(ctx context.Context, flags claimFlags, given claim.Ma
 		}
 	}
 	return cluster, nil
+}
+
+// withDeviceNodes adds the nodes that only devices name, under perDeviceNodeSelection.
+func withDeviceNodes(names []string, unbound []resourcev1.ResourceSlice) []string {
+	for _, slice := range unbound {
+		for _, d := range slice.Spec.Devices {
+			if d.NodeName != nil {
+				names = append(names, *d.NodeName)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -218,6 +218,7 @@ func TestClaimTestAgreesWithScheduler(t *testing.T) {
 			"requests: [{name: a, exactly: {" + gpu + "}}], constraints: [{matchAttribute: numa_node}]",
 			"requests: [{name: a, exactly: {" + gpu + "}}], constraints: [{distinctAttribute: numa_node}]",
 			"requests: [{name: a, exactly: {" + gpu + "}}], constraints: [{requests: [b], matchAttribute: example.com/a}]",
+			"requests: [{name: a, exactly: {" + gpu + "}}], config: [{requests: [b], opaque: {driver: example.com, parameters: {a: 1}}}]",
 		} {
 			text := claimCase{name: "refused", devices: devices}.manifests()
 			if run := rig.Run(t, text, binary, "claim", "test", "-c", "-", "-f", features); run.Status != 2 || c.TryApply(t, text) == nil {
