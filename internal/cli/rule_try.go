@@ -12,6 +12,7 @@ import (
 	"github.com/nodeslice/nodeslice/internal/rule"
 	"github.com/nodeslice/nodeslice/internal/rule/expect"
 	"github.com/nodeslice/nodeslice/internal/rule/report"
+	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
 type ruleTestFlags struct {
@@ -75,6 +76,9 @@ func (a *app) ruleTest(ctx context.Context, flags ruleTestFlags, args []string) 
 	if flags.masterConfig == "" && slices.ContainsFunc(results, func(r rule.Result) bool { return len(r.Taints) > 0 }) {
 		a.notef("nfd-master sets taints only with enableTaints, which is off by default")
 	}
+	if len(flags.in.files) == 0 && !flags.in.cluster && slices.ContainsFunc(results[0].Rules, missesOthersFeature) {
+		a.notef("a probe has only the features hw.*; for nfd-worker's or a third party's, give -f or --cluster")
+	}
 
 	misses, checked := expect.Check(expectations, results, master)
 	switch {
@@ -89,6 +93,12 @@ func (a *app) ruleTest(ctx context.Context, flags ruleTestFlags, args []string) 
 		return errNo
 	}
 	return err
+}
+
+func missesOthersFeature(o rule.Outcome) bool {
+	return slices.ContainsFunc(o.Why, func(m rule.Miss) bool {
+		return m.Reason == rule.NoFeature && m.Feature != rule.Matched && !schema.Own(m.Feature)
+	})
 }
 
 func (a *app) evaluate(ctx context.Context, flags ruleFlags, objects []rule.Object, master rule.Master) ([]rule.Result, error) {

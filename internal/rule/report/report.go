@@ -62,11 +62,13 @@ func one(p *tally.Printer, r rule.Result) {
 
 func many(p *tally.Printer, results []rule.Result) {
 	for i, first := range results[0].Rules {
-		var groups tally.Groups
+		// Matches come apart, or larger groups of misses would push them off the list.
+		var matched, others tally.Groups
 		matches := 0
 		for _, r := range results {
-			o := r.Rules[i]
+			o, groups := r.Rules[i], &others
 			if o.Matched {
+				groups = &matched
 				matches++
 			}
 			// Nodes that miss alike stay together, whatever their devices are called.
@@ -76,7 +78,8 @@ func many(p *tally.Printer, results []rule.Result) {
 			p.Line(0, "")
 		}
 		p.Line(0, "%s: %d of %d nodes match", title(first), matches, len(results))
-		p.Groups(2, groups)
+		p.Groups(2, matched)
+		p.Groups(2, others)
 	}
 
 	var members, drops tally.Groups

@@ -26,8 +26,9 @@ func ForDevice(devices []translate.Device, which string) (Draft, error) {
 	models := map[string]string{}
 	for _, d := range devices {
 		e := d.Elements
-		if slices.Contains([]string{d.Name, d.Kind, e["address"], strings.TrimPrefix(e["address"], "0000:"), e["name"], e["vendor"] + ":" + e["device"]}, which) &&
-			(found == nil || d.Feature == found[0].Feature) {
+		// Tools such as nvidia-smi write ids and addresses in upper case.
+		names := []string{d.Name, d.Kind, e["address"], strings.TrimPrefix(e["address"], "0000:"), e["vendor"] + ":" + e["device"]}
+		if (which == e["name"] || slices.Contains(names, strings.ToLower(which))) && (found == nil || d.Feature == found[0].Feature) {
 			found = append(found, d)
 			if model := fmt.Sprint(deviceTerm(table, d).lines); models[model] == "" {
 				models[model] = d.Name + " (" + describe(d) + ")"
