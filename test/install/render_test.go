@@ -210,6 +210,7 @@ func TestChartRefusesBadValues(t *testing.T) {
 		"config.claims.kinds={gpus}":                  "/config/claims/kinds/0",
 		"config.claims.deviceAccess={gpu}":            "gpu must also be in config.claims.kinds",
 		"config.claims.kinds={gpu},dra.enabled=false": "needs dra.enabled",
+		"config.claims=null":                          "missing property 'claims'",
 		"dra.driver=x' || true || '":                  "/dra/driver",
 		"dra.kubeletDir=kubelet":                      "/dra/kubeletDir",
 		"nodeSelectr.a=b":                             "nodeSelectr",
