@@ -74,7 +74,7 @@ func (a *Agent) publish(stopping context.Context, out *output, c content) (err e
 		}
 	}
 	out.publisher.NodeUID, out.versions = c.owner, map[string]string{}
-	report, err := out.publisher.PublishDevices(ctx, a.opts.Node, c.spec, c.devices)
+	report, err := out.publisher.Publish(ctx, a.opts.Node, c.spec, c.devices)
 	for _, change := range report.Changes {
 		if change.Action != publish.Deleted {
 			out.versions[change.Name] = change.ResourceVersion

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodeslice/nodeslice/internal/config"
+	"github.com/nodeslice/nodeslice/internal/inventory"
 	"github.com/nodeslice/nodeslice/internal/publish"
 	"github.com/nodeslice/nodeslice/internal/sliceapi"
 	"github.com/nodeslice/nodeslice/internal/translate"
@@ -95,12 +96,7 @@ func (a *app) publish(ctx context.Context, in inputFlags, mapping mappingFlags, 
 	}
 	nodes, failed := inv.FeatureNodes(), 0
 	for _, node := range nodes {
-		spec := inv.Spec(node)
-		devices := translator.Devices(spec.Features)
-		if publisher.SliceVersion != "" {
-			a.noteEmptyPool(node, devices)
-		}
-		report, err := publisher.PublishDevices(ctx, node, spec, devices)
+		report, err := a.publishNode(ctx, publisher, translator, inv, node)
 		a.printReport(report, write)
 		// One node's fault costs only that node, but a lost server would cost each a timeout.
 		if _, lost := errors.AsType[*url.Error](err); lost || err != nil && len(nodes) == 1 {
@@ -114,6 +110,20 @@ func (a *app) publish(ctx context.Context, in inputFlags, mapping mappingFlags, 
 		return fmt.Errorf("%d of %d nodes failed", failed, len(nodes))
 	}
 	return nil
+}
+
+func (a *app) publishNode(ctx context.Context, publisher *publish.Publisher, translator *translate.Translator, inv *inventory.Inventory, node string) (publish.Report, error) {
+	if publisher.Features {
+		if err := inv.CheckNoCopy(node); err != nil {
+			return publish.Report{}, fmt.Errorf("%w; leave it out, or use --only resourceslice", err)
+		}
+	}
+	spec := inv.Spec(node)
+	devices := translator.Devices(spec.Features)
+	if publisher.SliceVersion != "" {
+		a.noteEmptyPool(node, devices)
+	}
+	return publisher.Publish(ctx, node, spec, devices)
 }
 
 func (a *app) unpublishCommand() *cobra.Command {

@@ -10,6 +10,7 @@ import (
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
+	"github.com/nodeslice/nodeslice/internal/rule"
 	"github.com/nodeslice/nodeslice/internal/rule/convert"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/internal/text"
@@ -65,10 +66,26 @@ func Lookup(translator *translate.Translator, name string) ([]Feature, error) {
 			return found, nil
 		}
 	}
-	if near := text.Nearest(name, Names(true)); near != "" {
-		return nil, fmt.Errorf("no feature or element %q; did you mean %s?", name, near)
+	return nil, unknown(name)
+}
+
+func unknown(name string) error {
+	if name == rule.Matched {
+		return fmt.Errorf("%s is no feature of a node: it holds the labels and vars of the rules before, as attributes", name)
 	}
-	return nil, fmt.Errorf("no feature or element %q; explain without a name lists the features", name)
+	var features []string
+	for _, f := range schema.Builtin() {
+		if slices.ContainsFunc(f.Elements, func(e schema.Element) bool { return e.Name == name }) {
+			features = append(features, f.Name)
+		}
+	}
+	if features != nil {
+		return fmt.Errorf("%s is an element of %s; name one, as in %s.%[1]s", name, strings.Join(features, ", "), features[0])
+	}
+	if near := text.Nearest(name, Names(true)); near != "" {
+		return fmt.Errorf("no feature or element %q; did you mean %s?", name, near)
+	}
+	return fmt.Errorf("no feature or element %q; explain without a name lists the features", name)
 }
 
 // Names lists the features and, if asked, their elements as feature.element.

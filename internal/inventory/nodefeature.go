@@ -1,7 +1,9 @@
 package inventory
 
 import (
+	"fmt"
 	"maps"
+	"slices"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
@@ -24,6 +26,24 @@ func NodeFeature(node, namespace string, spec nfd.NodeFeatureSpec) nfd.NodeFeatu
 	object.Name, object.Namespace = ObjectName(node), namespace
 	object.Labels = map[string]string{nfd.NodeFeatureObjNodeNameLabel: node, schema.ManagedByLabel: schema.ManagedBy}
 	return object
+}
+
+// CheckNoCopy fails if a node has both nodeslice's object and another with instances
+// in nodeslice's domain, as a dump of a cluster may. Publishing the merged spec would
+// copy them from the one to the other, and again with each new dump.
+func (inv *Inventory) CheckNoCopy(node string) error {
+	objects := inv.Objects(node)
+	if !slices.ContainsFunc(objects, func(o nfd.NodeFeature) bool { return o.Name == ObjectName(node) }) {
+		return nil
+	}
+	for _, object := range objects {
+		for _, feature := range slices.Sorted(maps.Keys(object.Spec.Features.Instances)) {
+			if object.Name != ObjectName(node) && schema.Own(feature) {
+				return fmt.Errorf("the NodeFeature %s has instances of %s, which nfd-master would count twice if they were copied to %s", object.Name, feature, ObjectName(node))
+			}
+		}
+	}
+	return nil
 }
 
 // Normalize returns a spec with no nil map or list, which the CRD would refuse

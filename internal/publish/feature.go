@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -42,7 +41,8 @@ func (p *Publisher) publishFeature(ctx context.Context, owner metav1.OwnerRefere
 	}
 
 	ref := p.featureRef(wanted.Name)
-	others := p.specEditors(stored.ObjectMeta)
+	// A manager that only added a label or an annotation loses nothing when the spec is replaced.
+	others := p.others(managersOf(stored.ObjectMeta, "spec"))
 	mayReplace := stored.UID != "" && (p.options.Force || len(others) == 0)
 	var result nfd.NodeFeature
 	err = p.client.Apply(ctx, p.options.Write, ref, wanted, &result)
@@ -77,16 +77,6 @@ func (p *Publisher) publishFeature(ctx context.Context, owner metav1.OwnerRefere
 	}
 	report.add(NodeFeature, wanted.Name, action, result.ResourceVersion)
 	return nil
-}
-
-// specEditors returns the other managers that have fields in an object's spec. One
-// that only added a label or an annotation loses nothing when the spec is replaced.
-func (p *Publisher) specEditors(object metav1.ObjectMeta) []string {
-	object.ManagedFields = slices.DeleteFunc(slices.Clone(object.ManagedFields), func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.FieldsV1 == nil || !strings.Contains(entry.FieldsV1.GetRawString(), `"f:spec":`)
-	})
-	_, others := p.managers(object)
-	return others
 }
 
 // pruned returns a stored spec without the keys that the wanted one lacks.

@@ -174,10 +174,10 @@ func (p *Publisher) obsolete(stored storedPool, wanted []resourcev1.ResourceSlic
 	var obsolete []resourcev1.ResourceSlice
 	for _, name := range slices.Sorted(maps.Keys(rest)) {
 		slice := rest[name]
-		if own, others := p.managers(slice.ObjectMeta); own {
+		if p.owns(slice.ObjectMeta) {
 			obsolete = append(obsolete, slice)
 		} else if slice.Spec.Pool.Generation == stored.generation && !p.options.Force {
-			return nil, fmt.Errorf("%s %s, of the field manager %q, is in the same pool; use another --driver, or --force-conflicts to supersede it", ResourceSlice, name, others)
+			return nil, fmt.Errorf("%s %s, of the field manager %q, is in the same pool; use another --driver, or --force-conflicts to supersede it", ResourceSlice, name, p.others(slice.ManagedFields))
 		}
 	}
 	return obsolete, nil
@@ -192,7 +192,7 @@ func (p *Publisher) writePool(ctx context.Context, stored storedPool, wanted []r
 	rehearsal := p.options.Write
 	rehearsal.DryRun = true
 	for _, slice := range wanted[1:] {
-		if _, others := p.managers(stored.slices[slice.Name].ObjectMeta); len(others) > 0 && !p.options.Force {
+		if len(p.others(stored.slices[slice.Name].ManagedFields)) > 0 && !p.options.Force {
 			if _, err := p.applySlice(ctx, rehearsal, slice); err != nil {
 				return err
 			}

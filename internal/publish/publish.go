@@ -134,14 +134,10 @@ func (r *Report) add(kind, name string, action Action, resourceVersion string) {
 	r.Changes = append(r.Changes, Change{kind, name, action, resourceVersion})
 }
 
-// Publish makes the server hold a spec for a node. Only the features in the domain
-// hw go into the NodeFeature: the others have their own already.
-func (p *Publisher) Publish(ctx context.Context, node string, spec nfd.NodeFeatureSpec) (Report, error) {
-	return p.PublishDevices(ctx, node, spec, p.translator.Devices(spec.Features))
-}
-
-// PublishDevices is Publish for a caller that has left out some of the spec's devices.
-func (p *Publisher) PublishDevices(ctx context.Context, node string, spec nfd.NodeFeatureSpec, devices []translate.Device) (Report, error) {
+// Publish makes the server hold a spec for a node, and those of its devices that are
+// offered. Only the features in the domain hw go into the NodeFeature: the others
+// have their own already.
+func (p *Publisher) Publish(ctx context.Context, node string, spec nfd.NodeFeatureSpec, devices []translate.Device) (Report, error) {
 	var report Report
 	owner, err := p.owner(ctx, node)
 	if err == nil && p.Features {
@@ -182,18 +178,6 @@ func hasMetadata(stored, wanted metav1.ObjectMeta) bool {
 		}
 	}
 	return slices.ContainsFunc(stored.OwnerReferences, func(r metav1.OwnerReference) bool { return r.UID == wanted.OwnerReferences[0].UID })
-}
-
-// managers returns whether this publisher has written an object, and who else has.
-func (p *Publisher) managers(object metav1.ObjectMeta) (own bool, others []string) {
-	for _, entry := range object.ManagedFields {
-		if entry.Manager == p.options.FieldManager {
-			own = true
-		} else if !slices.Contains(others, entry.Manager) {
-			others = append(others, entry.Manager)
-		}
-	}
-	return own, others
 }
 
 // writeError explains a failed apply. The server's own text lists every field.

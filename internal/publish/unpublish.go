@@ -18,8 +18,8 @@ import (
 func (p *Publisher) Unpublish(ctx context.Context, node string) (Report, error) {
 	var report Report
 	remove := func(kind string, ref kube.Ref, object metav1.ObjectMeta) error {
-		if own, others := p.managers(object); !own {
-			report.Notes = append(report.Notes, fmt.Sprintf("left %s %s: its field manager is %q, not %q", kind, object.Name, others, p.options.FieldManager))
+		if !p.owns(object) {
+			report.Notes = append(report.Notes, fmt.Sprintf("left %s %s: its field manager is %q, not %q", kind, object.Name, p.others(object.ManagedFields), p.options.FieldManager))
 			return nil
 		}
 		return p.delete(ctx, kind, ref, object, &report)

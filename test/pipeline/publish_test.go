@@ -75,7 +75,7 @@ func TestPublish(t *testing.T) {
 		{"grows-and-shrinks", growsAndShrinks}, {"owner", owner}, {"dry-run", dryRun}, {"taint", taint},
 		{"edited-feature", editedFeature}, {"edited-slice", editedSlice}, {"other-namespace", otherNamespace},
 		{"last-key", lastKey}, {"many-nodes", manyNodes}, {"taken-over", takenOver},
-		{"bystanders", bystanders}, {"pages", pages},
+		{"two-publishers", twoPublishers}, {"second-object", secondObject}, {"bystanders", bystanders}, {"pages", pages},
 	} {
 		c.AddNode(t, test.node)
 		t.Run(test.node, func(t *testing.T) { test.run(t, publishing{c, cli, test.node}) })
@@ -189,6 +189,36 @@ func takenOver(t *testing.T, p publishing) {
 	p.publish(t, 70, "--force-conflicts")
 	contains(t, p.cli.Run(t, "", "translate", "--cluster", "--node-name", p.node, "--to", "nodefeature").Stdout, "0000:45:00.0")
 	contains(t, p.publish(t, 70).Stdout, "-1 unchanged")
+}
+
+// The objects are those of whoever published last, whichever way the names sort.
+func twoPublishers(t *testing.T, p publishing) {
+	unpublish := func(manager string) rig.Result {
+		return p.cli.Run(t, "", "unpublish", "--node-name", p.node, "--field-manager", manager)
+	}
+	for _, turns := range [][]string{{"a", "b"}, {"b", "a"}, {"a", "b", "a"}} {
+		for i, manager := range turns {
+			p.publish(t, 3-i, "--field-manager", manager, "--force-conflicts")
+		}
+		earlier, last := turns[len(turns)-2], turns[len(turns)-1]
+		contains(t, unpublish(earlier).Stderr, fmt.Sprintf("its field manager is [%q]", last))
+		equal(t, len(versions(t, p.Cluster, p.node)), 2)
+
+		p.Apply(t, fmt.Sprintf(`{apiVersion: nfd.k8s-sigs.io/v1alpha1, kind: NodeFeature, metadata: {name: %s, namespace: %s, labels: {team: a}}}`,
+			inventory.ObjectName(p.node), rig.Namespace))
+		unpublish(last)
+		equal(t, len(versions(t, p.Cluster, p.node)), 0)
+	}
+}
+
+func secondObject(t *testing.T, p publishing) {
+	own := gpus(t, p.node, 1, "ok")
+	second := strings.Replace(gpus(t, p.node, 2, "ok"), inventory.ObjectName(p.node), "by-hand", 1)
+	p.cli.Fail(t, "by-hand has instances of hw.accelerator.*--only resourceslice", own+second, "publish", "-f", "-")
+	equal(t, len(versions(t, p.Cluster, p.node)), 0)
+	p.cli.Run(t, own+second, "publish", "-f", "-", "--only", "resourceslice")
+	contains(t, p.cli.Run(t, second, "publish", "-f", "-").Stdout, "nodeslice created")
+	p.cli.Run(t, "", "unpublish", "--node-name", p.node)
 }
 
 // The conflict is in the last slice, and must leave the first unwritten.
