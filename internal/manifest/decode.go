@@ -123,10 +123,16 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value) {
 	})
 }
 
-// member decodes a map's value or a list's item, where nothing is not "".
+// member decodes a map's value or a list's item, where nothing is not "", false or 0.
 func (d *decoder) member(n *yaml.Node, v reflect.Value) {
-	if v.Kind() == reflect.String && isNull(resolve(n)) {
+	switch {
+	case !isNull(resolve(n)):
+	case v.Kind() == reflect.String:
 		d.report(n, "no value where text belongs", fmt.Sprintf("quote it: %q", resolve(n).Value))
+	case v.Kind() == reflect.Bool:
+		d.report(n, "no value", "write true or false")
+	case v.CanInt():
+		d.report(n, "no value where a number belongs", "")
 	}
 	d.value(n, v)
 }

@@ -23,6 +23,9 @@ type thing struct {
 	Count  int                `json:"count,omitempty"`
 	Size   *resource.Quantity `json:"size,omitempty"`
 	Parts  []thing            `json:"parts,omitempty"`
+
+	Switches map[string]bool `json:"switches,omitempty"`
+	Counts   []int           `json:"counts,omitempty"`
 }
 
 func readThings(input io.Reader) (things []thing, err error) {
@@ -95,6 +98,9 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"size: 1e-999999999":                       `out of range`,
 		"size: big":                                `size: quantities must match`,
 		"kind: A\n---\nkind: B\nx: a: b":           `in: document 2: line 4: not a valid YAML object`,
+		"values:\n\ta: b":                          `line 2: not a valid YAML object: found character that cannot start any token, at "\ta: b"`,
+		"switches:\n  a:\n":                        `line 2: switches.a: no value; write true or false`,
+		"counts: [1, ~]":                           `counts[1]: no value where a number belongs`,
 		"just words":                               `found the text "just words"`,
 		"kind: caf\xe9":                            `not UTF-8 or UTF-16 text`,
 		"{\"kind\": \"caf\xe9\"}":                  `not UTF-8 or UTF-16 text`,

@@ -135,5 +135,9 @@ func (c *chunk) syntaxError(parseErr error) error {
 		return fmt.Errorf("%w: %s", ErrNotObjects, message)
 	}
 	_, cause, _ := strings.Cut(message, ": ")
+	// The cause is often a tab or a no-break space, which shows only in quotes.
+	if lines := bytes.SplitN(c.text, []byte("\n"), line+1); line <= len(lines) && len(lines[line-1]) > 0 {
+		cause += ", at " + excerpt(string(lines[line-1]))
+	}
 	return fmt.Errorf("line %d: %w: %s", c.fileLine(line), ErrNotObjects, cause)
 }
