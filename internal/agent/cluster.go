@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -27,12 +28,12 @@ var errNoDRA = fmt.Errorf("ResourceSlices are %w", watch.ErrAbsent)
 // cluster watches the agent's own node's objects, so that an idle agent asks the
 // server nothing.
 type cluster struct {
-	client *kube.Client
-	name   string
+	client          *kube.Client
+	name, namespace string
 
 	node    *watch.Set[node]
-	feature *watch.Set[feature] // nil unless the NodeFeature is published
-	slices  *watch.Set[slice]   // nil unless slices are published
+	feature *watch.Set[nfd.NodeFeature] // nil unless the NodeFeature is published
+	slices  *watch.Set[slice]           // nil unless slices are published
 
 	// These are set when a watch has news of its kind.
 	featureTouched, slicesTouched atomic.Bool
@@ -45,19 +46,14 @@ type node struct {
 	kubelet string
 }
 
-type feature struct {
-	version  string
-	features nfd.Features
-}
-
-// slice has a version if it is nodeslice's own, and causes if it is not.
+// slice has the object if it is nodeslice's own, and causes if it is not.
 type slice struct {
-	version string
-	causes  yield.Causes
+	own    *resourcev1.ResourceSlice
+	causes yield.Causes
 }
 
 func watchCluster(ctx context.Context, client *kube.Client, opts Options, driver string, changed func()) *cluster {
-	c := &cluster{client: client, name: opts.Node}
+	c := &cluster{client: client, name: opts.Node, namespace: opts.Namespace}
 	touch := func(flag *atomic.Bool) func() {
 		return func() {
 			flag.Store(true)
@@ -71,7 +67,8 @@ func watchCluster(ctx context.Context, client *kube.Client, opts Options, driver
 	nodes := watch.Target{Resource: client.Dynamic.Resource(kube.Nodes()), Fields: "metadata.name=" + opts.Node}
 	c.node = watch.Start(ctx, fixed(nodes), digestNode, changed)
 	if opts.Only != publish.ResourceSlice {
-		features := watch.Target{Resource: client.Dynamic.Resource(kube.NodeFeatures()).Namespace(opts.Namespace), Fields: "metadata.name=" + inventory.ObjectName(opts.Node)}
+		// In all namespaces, since a copy in another would double every device.
+		features := watch.Target{Resource: client.Dynamic.Resource(kube.NodeFeatures()), Fields: "metadata.name=" + inventory.ObjectName(opts.Node)}
 		c.feature = watch.Start(ctx, fixed(features), digestFeature, touch(&c.featureTouched))
 	}
 	if opts.Only != publish.NodeFeature {
@@ -102,20 +99,18 @@ func digestNode(u *unstructured.Unstructured) node {
 
 // The server has validated these objects, so they convert.
 
-func digestFeature(u *unstructured.Unstructured) feature {
-	var object nfd.NodeFeature
-	u.SetManagedFields(nil)
+func digestFeature(u *unstructured.Unstructured) (object nfd.NodeFeature) {
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &object)
-	return feature{u.GetResourceVersion(), object.Spec.Features}
+	return object
 }
 
 func digestSlice(u *unstructured.Unstructured, own string) slice {
-	if driver, _, _ := unstructured.NestedString(u.Object, "spec", "driver"); driver == own {
-		return slice{version: u.GetResourceVersion()}
-	}
 	object, _ := sliceapi.Decode(u.GetAPIVersion(), func(into any) error {
 		return runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, into)
 	})
+	if object.Spec.Driver == own {
+		return slice{own: &object}
+	}
 	return slice{causes: yield.OfSlice(object)}
 }
 
@@ -132,7 +127,8 @@ type view struct {
 	published nfd.Features
 	// slices has those of all drivers. It is nil if the node is to have none of ours.
 	slices map[string]slice
-	// versions has the resource versions of our own objects, by kind and name.
+	// stored has our own objects, and versions their resource versions by kind and name.
+	stored   publish.Stored
 	versions map[string]map[string]string
 	// touched says of each kind whether there has been news since the last view.
 	touched map[string]bool
@@ -156,8 +152,12 @@ func (c *cluster) view() (v view) {
 	}
 	if c.feature != nil {
 		features, err := c.feature.Get()
-		for name, f := range features {
-			v.published, v.versions[publish.NodeFeature][name] = f.features, f.version
+		for key, object := range features {
+			v.stored.Features = append(v.stored.Features, object)
+			if object.Namespace == c.namespace {
+				key, v.published = object.Name, object.Spec.Features
+			}
+			v.versions[publish.NodeFeature][key] = object.ResourceVersion
 		}
 		if v.featureErr = err; apierrors.IsNotFound(err) {
 			v.featureErr = errors.New("the cluster lacks NFD's NodeFeature CRD: install NFD, or run with --only resourceslice")
@@ -169,8 +169,9 @@ func (c *cluster) view() (v view) {
 		v.slices, v.slicesErr = c.slices.Get()
 	}
 	for name, s := range v.slices {
-		if s.version != "" {
-			v.versions[publish.ResourceSlice][name] = s.version
+		if s.own != nil {
+			v.stored.Slices = append(v.stored.Slices, *s.own)
+			v.versions[publish.ResourceSlice][name] = s.own.ResourceVersion
 		}
 	}
 	return v

@@ -46,8 +46,8 @@ type content struct {
 // publish sends nothing unless the content has changed, or someone else has
 // changed the server's objects.
 func (a *Agent) publish(stopping context.Context, out *output, c content) (err error) {
-	untouched := !a.view.touched[out.kind] || maps.Equal(a.view.versions[out.kind], out.versions)
-	if untouched && out.publisher != nil && reflect.DeepEqual(c, out.published) {
+	asLeft := maps.Equal(a.view.versions[out.kind], out.versions)
+	if untouched := asLeft || !a.view.touched[out.kind]; untouched && out.publisher != nil && reflect.DeepEqual(c, out.published) {
 		return nil
 	}
 	defer func() {
@@ -72,6 +72,11 @@ func (a *Agent) publish(stopping context.Context, out *output, c content) (err e
 		if out.publisher.Features = out.kind == publish.NodeFeature; !out.publisher.Features {
 			out.publisher.SliceVersion = *a.cluster.sliceVersion.Load()
 		}
+	}
+	// The watch stands in for a read, unless it may be behind our own last write. If it
+	// is behind another's, its next news brings us back here.
+	if out.publisher.Stored = nil; asLeft || out.versions == nil {
+		out.publisher.Stored = &a.view.stored
 	}
 	out.publisher.NodeUID, out.versions = c.owner, map[string]string{}
 	report, err := out.publisher.Publish(ctx, a.opts.Node, c.spec, c.devices)

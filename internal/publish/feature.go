@@ -142,6 +142,9 @@ func (p *Publisher) storedFeature(ctx context.Context, name string, report *Repo
 
 // listFeatures looks in all namespaces, or if that is forbidden, in its own.
 func (p *Publisher) listFeatures(ctx context.Context, options metav1.ListOptions, report *Report, each func(nfd.NodeFeature) error) error {
+	if p.Stored != nil {
+		return forEach(p.Stored.Features, each)
+	}
 	err := kube.List(ctx, p.client, kube.NodeFeatures(), "", options, each)
 	if !apierrors.IsForbidden(err) {
 		return err

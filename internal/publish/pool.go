@@ -45,7 +45,7 @@ func (p *Publisher) publishPool(ctx context.Context, owner metav1.OwnerReference
 	err := p.syncPool(ctx, owner, spec, devices, report)
 	if errors.Is(err, errDropped) {
 		// The server's gates have changed since the dry run.
-		p.abilities = nil
+		p.abilities, p.Stored = nil, nil
 		err = p.syncPool(ctx, owner, spec, devices, report)
 	}
 	return err
@@ -114,6 +114,9 @@ func (p *Publisher) readPool(ctx context.Context, node string) (storedPool, erro
 
 // listSlices lists the driver's slices on a node, or if node is empty, on all.
 func (p *Publisher) listSlices(ctx context.Context, node string, each func(resourcev1.ResourceSlice) error) error {
+	if p.Stored != nil {
+		return forEach(p.Stored.Slices, each)
+	}
 	selector := sliceapi.DriverSelector(p.SliceVersion, p.translator.Driver())
 	if node != "" {
 		selector += "," + sliceapi.NodeSelector(p.SliceVersion, node)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -39,6 +40,13 @@ type Options struct {
 	APIVersion string
 }
 
+// Stored is what a server holds of one node: nodeslice's NodeFeature in any namespace,
+// and the driver's slices.
+type Stored struct {
+	Features []nfd.NodeFeature
+	Slices   []resourcev1.ResourceSlice
+}
+
 // Publisher writes to one server. It is not safe for concurrent use.
 type Publisher struct {
 	// Features and SliceVersion say what is published: false and "" stand for a
@@ -49,6 +57,9 @@ type Publisher struct {
 	Notes []string
 	// NodeUID saves a request for the Node, if a caller publishes one node and knows it.
 	NodeUID types.UID
+	// Stored saves the lists, if such a caller watches the node's objects. A server
+	// answers a list by going through the objects of all nodes.
+	Stored *Stored
 
 	client     *kube.Client
 	translator *translate.Translator
@@ -178,6 +189,15 @@ func hasMetadata(stored, wanted metav1.ObjectMeta) bool {
 		}
 	}
 	return slices.ContainsFunc(stored.OwnerReferences, func(r metav1.OwnerReference) bool { return r.UID == wanted.OwnerReferences[0].UID })
+}
+
+func forEach[T any](objects []T, each func(T) error) error {
+	for _, object := range objects {
+		if err := each(object); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // writeError explains a failed apply. The server's own text lists every field.

@@ -102,7 +102,8 @@ func (s *Set[T]) follow(ctx context.Context, resolve func(context.Context) (Targ
 	return reflector.ListAndWatchWithContext(ctx)
 }
 
-// Get returns the digests by object name. With an error, they are the last known.
+// Get returns the digests by name, or by namespace/name. With an error, they are the
+// last known.
 func (s *Set[T]) Get() (map[string]T, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -128,7 +129,7 @@ type store[T any] struct{ set *Set[T] }
 
 func (s store[T]) put(items map[string]T, object any) {
 	u := object.(*unstructured.Unstructured)
-	items[u.GetName()] = s.set.digest(u)
+	items[cache.MetaObjectToName(u).String()] = s.set.digest(u)
 }
 
 func (s store[T]) Add(object any) error {
@@ -143,7 +144,7 @@ func (s store[T]) Update(object any) error { return s.Add(object) }
 
 func (s store[T]) Delete(object any) error {
 	s.set.update(func(items map[string]T) error {
-		delete(items, object.(*unstructured.Unstructured).GetName())
+		delete(items, cache.MetaObjectToName(object.(*unstructured.Unstructured)).String())
 		return nil
 	})
 	return nil

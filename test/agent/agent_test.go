@@ -25,6 +25,7 @@ func TestAgent(t *testing.T) {
 		"HotPlug":          hotPlug,
 		"Wipe":             wipe,
 		"EditedObjects":    editedObjects,
+		"SecondNamespace":  secondNamespace,
 		"RefusedWrites":    refusedWrites,
 		"KillDuringUpdate": killDuringUpdate,
 		"RecreatedNode":    recreatedNode,

@@ -23,6 +23,11 @@ func isWrite(request string) bool {
 	return !slices.Contains([]string{"GET", "WATCH", "DRYRUN"}, verb)
 }
 
+// A server answers a list from the objects of all nodes, so a fleet's lists cost it n².
+func isList(request string) bool {
+	return strings.HasPrefix(request, "GET ") && (strings.HasSuffix(request, "/nodefeatures") || strings.HasSuffix(request, "/resourceslices"))
+}
+
 func idle(n *node) {
 	api := n.proxy(n.t)
 	a := n.start("--kubeconfig", api.kubeconfig, "--log-format=json")
@@ -44,12 +49,12 @@ func idle(n *node) {
 	rig.Check(n.t, contains(log, `"level":"INFO","msg":"Published","kind":"nodefeature"`))
 	rig.Check(n.t, equal(a.metric(`nodeslice_device_health{device="`+gpuA+`",health="ok",kind="gpu"`), 1))
 
-	// A restart, even one that has lost its state, writes nothing.
+	// A restart, even one that has lost its state, writes and lists nothing.
 	a.stop()
 	rig.Check(n.t, os.RemoveAll(n.path("state")))
 	before := len(api.seen())
 	n.start("--kubeconfig", api.kubeconfig).probes(3)
-	if requests := api.seen()[before:]; slices.ContainsFunc(requests, isWrite) {
+	if requests := api.seen()[before:]; slices.ContainsFunc(requests, isWrite) || slices.ContainsFunc(requests, isList) {
 		n.t.Errorf("a restart sent %v", requests)
 	}
 }
@@ -92,6 +97,27 @@ func editedObjects(n *node) {
 	_, err = n.Client.ResourceV1().ResourceSlices().Patch(ctx, own[0].Name, types.JSONPatchType, []byte(`[{"op":"remove","path":"/spec/devices/0"}]`), metav1.PatchOptions{})
 	rig.Check(n.t, err)
 	n.hasGPUs(4)
+}
+
+func secondNamespace(n *node) {
+	name := n.featureRef().Name
+	create := func() {
+		n.Apply(n.t, `{apiVersion: nfd.k8s-sigs.io/v1alpha1, kind: NodeFeature, metadata: {name: `+name+`, namespace: default}, spec: {}}`)
+	}
+	remove := func() {
+		rig.Check(n.t, n.Dynamic.Resource(kube.NodeFeatures()).Namespace("default").Delete(n.t.Context(), name, metav1.DeleteOptions{}))
+	}
+	create()
+	a := n.launch("", "--interval=24h")
+	a.unready("already exists in the namespace default")
+	remove()
+	a.ready()
+	n.feature("gpus", "4")
+
+	create()
+	a.unready("already exists in the namespace default")
+	remove()
+	a.ready()
 }
 
 // One kind's failure holds up neither the other nor its own recovery.
