@@ -101,6 +101,14 @@ func TestExamples(t *testing.T) {
 	}
 }
 
+func TestReadmeOutput(t *testing.T) {
+	machinetest.UseNames(t)
+	tree := rig.Run(t, "", rig.Nodeslice(t), "probe", "-o", "tree", "--root", machinetest.Dir(t, "gpu-server")).Stdout
+	if !slices.Contains(blocks(read(t, filepath.Join(rig.Root(), "README.md"))), block{"console", "$ nodeslice probe -o tree\n" + tree}) {
+		t.Errorf("the README does not show:\n%s", tree)
+	}
+}
+
 func TestExpectationsExample(t *testing.T) {
 	all := blocks(read(t, filepath.Join(rig.Root(), "docs/rules.md")))
 	example := all[slices.IndexFunc(all, func(b block) bool { return strings.HasPrefix(b.text, "version:") })]
