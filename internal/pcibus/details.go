@@ -15,6 +15,8 @@ type Details struct {
 	Driver                           string
 	NUMANode, IOMMUGroup             int64
 	TotalVFs, NumVFs                 int64
+	// VFIONodes are the device nodes of a function that is bound to VFIO.
+	VFIONodes []string
 	// MaxLinkSpeed, in MT/s, and MaxLinkWidth are what the card can do.
 	MaxLinkSpeed, MaxLinkWidth int64
 	// UsableLinkSpeed is the top speed that both ends have. The current speed is
@@ -35,6 +37,13 @@ func (d *Device) readDetails(root *sysfs.Root) Details {
 	}
 	if details.SubsystemVendor = hexID(root.Hex(d.Dir + "/subsystem_vendor")); details.SubsystemVendor != "" {
 		details.SubsystemDevice = hexID(root.Hex(d.Dir + "/subsystem_device"))
+	}
+	if strings.Contains(details.Driver, "vfio") && details.IOMMUGroup >= 0 {
+		group := strconv.FormatInt(details.IOMMUGroup, 10)
+		if NoIOMMU(root, d.Dir+"/iommu_group") {
+			group = "noiommu-" + group
+		}
+		details.VFIONodes = []string{"/dev/vfio/" + group, "/dev/vfio/vfio"}
 	}
 	if d.Virtual {
 		return details // a VF has neither VFs nor a link of its own
@@ -129,10 +138,8 @@ func (d *Device) Switch() string {
 	return above[len(above)-2].Address
 }
 
-// VFIONodes returns the device nodes of a function that is bound to VFIO.
-func (details Details) VFIONodes() []string {
-	if !strings.Contains(details.Driver, "vfio") || details.IOMMUGroup < 0 {
-		return nil
-	}
-	return []string{"/dev/vfio/" + strconv.FormatInt(details.IOMMUGroup, 10), "/dev/vfio/vfio"}
+// NoIOMMU reports whether an IOMMU group is one that VFIO made up, as it does for
+// DPDK on a machine without an IOMMU.
+func NoIOMMU(root *sysfs.Root, groupDir string) bool {
+	return root.String(groupDir+"/name") == "vfio-noiommu"
 }

@@ -80,7 +80,7 @@ func newCard(host *source.Host, d *source.PCIDevice, registered registration) *c
 	c.Text("model", modelName(d.DeviceName))
 	c.addNodes(host, "drm", "card", "/dev/dri")
 	c.addNodes(host, "drm", "renderD", "/dev/dri")
-	c.nodes = slices.Concat(c.nodes, registered.nodes, d.Details().VFIONodes())
+	c.nodes = slices.Concat(c.nodes, registered.nodes, d.Details().VFIONodes)
 	if c.Elements["driver"] != "" {
 		// Only the card's own driver is asked, as a machine may have several vendors'.
 		if module := host.LinkName(d.Dir + "/driver/module"); module != "" {

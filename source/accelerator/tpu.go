@@ -1,6 +1,10 @@
 package accelerator
 
-import "github.com/nodeslice/nodeslice/source"
+import (
+	"slices"
+
+	"github.com/nodeslice/nodeslice/source"
+)
 
 // tpuModel goes by device id, since Google's network and storage devices have the
 // same vendor.
@@ -22,7 +26,7 @@ func describeTPU(host *source.Host, cards []*card) {
 	for _, c := range cards {
 		if model := tpuModel(c.pci); model != "" {
 			c.Set("model", model)
-			c.nodes = c.pci.Details().VFIONodes()
+			c.nodes = slices.Clone(c.pci.Details().VFIONodes)
 			c.addNodes(host, "accel", "accel", "/dev")
 			c.addNodes(host, "apex", "apex_", "/dev")
 		}

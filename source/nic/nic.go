@@ -93,7 +93,7 @@ func (s Source) pciPorts(host *source.Host, d *source.PCIDevice, interfaces []st
 	function.Bool("ptp", host.Has(d.Dir+"/ptp"))
 	rdma := readRDMA(host, d)
 	rdma.describe(function, host)
-	function.Text("device_nodes", strings.Join(slices.Concat(rdma.nodes, d.Details().VFIONodes()), ","))
+	function.Text("device_nodes", strings.Join(slices.Concat(rdma.nodes, d.Details().VFIONodes), ","))
 	if len(interfaces) == 0 {
 		rdma.describePort(function, host, 0)
 		return []source.Elements{function}

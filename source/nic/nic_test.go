@@ -61,3 +61,16 @@ rate = 200 Gb/sec (4X HDR)
 		want{"name": "", "device_nodes": "/dev/vfio/3,/dev/vfio/vfio"},
 		want{"name": "usb0", "address": ""})
 }
+
+func TestVFIOWithoutAnIOMMU(t *testing.T) {
+	dir := machinetest.Write(t, t.TempDir(), `
+-- sys/kernel/iommu_groups/0/name --
+vfio-noiommu
+-- sys/devices/pci0000:00/0000:00:06.0/ --
+@ /sys/bus/pci/devices
+class = 0x020000
+driver -> /sys/bus/pci/drivers/vfio-pci
+iommu_group -> /sys/kernel/iommu_groups/0
+`)
+	check(t, nic.Source{}, dir, want{"device_nodes": "/dev/vfio/noiommu-0,/dev/vfio/vfio"})
+}

@@ -9,6 +9,7 @@ import (
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
+	"github.com/nodeslice/nodeslice/internal/pcibus"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 )
@@ -70,10 +71,10 @@ func productWithoutDMI(host *source.Host) string {
 }
 
 func describeIOMMU(e source.Elements, host *source.Host) {
-	for _, dir := range []string{"sys/class/iommu", "sys/kernel/iommu_groups"} {
-		if host.Has(dir) && e["iommu"] != "true" {
-			e.Bool("iommu", len(host.List(dir)) > 0)
-		}
+	const units, groups = "sys/class/iommu", "sys/kernel/iommu_groups"
+	translates := func(group string) bool { return !pcibus.NoIOMMU(host.Root, groups+"/"+group) }
+	if host.Has(units) || host.Has(groups) {
+		e.Bool("iommu", len(host.List(units)) > 0 || slices.ContainsFunc(host.List(groups), translates))
 	}
 }
 

@@ -32,3 +32,11 @@ func TestCloudWithoutTheHypervisorFlag(t *testing.T) {
 		w.Check(t, features.Attributes[schema.System].Elements)
 	}
 }
+
+func TestIOMMUByItsGroups(t *testing.T) {
+	for groups, iommu := range map[string]string{"": "false", "0/": "true", "0/name = vfio-noiommu": "false", "0/name = vfio-noiommu\n1/": "true"} {
+		dir := machinetest.Write(t, t.TempDir(), "-- sys/class/iommu/ --\n-- sys/kernel/iommu_groups/ --\n"+groups)
+		features, _ := machinetest.Discover(t, system.Source{}, dir)
+		want{"iommu": iommu}.Check(t, features.Attributes[schema.System].Elements)
+	}
+}
