@@ -47,6 +47,7 @@ func (s Source) Discover(ctx context.Context, host *source.Host) (nfd.Features, 
 	}
 
 	describeNVIDIA(host, cards)
+	describeVGPUs(host, bus, cards)
 	describeAMD(host, cards, s.Identifiers)
 	describeIntel(host, cards)
 	describeHabana(host, cards)

@@ -43,6 +43,20 @@ GPU Excluded:	 Yes
 		want{"address": "0000:94:00.0"})
 }
 
+func TestVGPUOnAVF(t *testing.T) {
+	dir := machinetest.Write(t, t.TempDir(), `
+-- sys/devices/pci0000:00/0000:00:0{1.0|2.0|2.4}/ --
+@ /sys/bus/pci/devices
+vendor = 0x10de
+class = 0x030200
+-- sys/devices/pci0000:00/0000:00:02.4/ --
+physfn -> /sys/devices/pci0000:00/0000:00:02.0
+-- sys/devices/pci0000:00/0000:00:02.4/00000000-1111-2222-3333-444444444444/ --
+@ /sys/bus/mdev/devices
+`)
+	check(t, dir, want{"vgpu": ""}, want{"vgpu": "true"})
+}
+
 func TestNearestRDMANICOnAnotherSocket(t *testing.T) {
 	dir := machinetest.Dir(t, "gpu-server")
 	if err := os.Remove(dir + "/sys/class/infiniband/mlx5_1"); err != nil {

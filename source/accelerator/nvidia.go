@@ -1,6 +1,7 @@
 package accelerator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,7 +11,10 @@ import (
 	"github.com/nodeslice/nodeslice/source"
 )
 
-const nvidiaDir = "proc/driver/nvidia"
+const (
+	nvidiaDir = "proc/driver/nvidia"
+	mdevDir   = "sys/bus/mdev/devices"
+)
 
 // describeNVIDIA reads what the driver puts in procfs (kernel-open/nvidia/nv-procfs.c).
 // The size of a GPU's memory is not there: only NVML knows it.
@@ -27,9 +31,6 @@ func describeNVIDIA(host *source.Host, cards []*card) {
 		if managed[c.pci.Address] {
 			c.Text("driver_version", version)
 			describeNVIDIAGPU(host, c)
-		}
-		if c.pci.Vendor == vendorNVIDIA && offersVGPUs(host, c) {
-			c.Bool("vgpu", true)
 		}
 	}
 }
@@ -74,6 +75,25 @@ func describeNVIDIAGPU(host *source.Host, c *card) {
 	}
 	if mig := fmt.Sprintf("%s/capabilities/gpu%d/mig", nvidiaDir, minor); host.Has(mig) {
 		c.Int("mig_instances", int64(len(host.Numbered(mig, "gi"))))
+	}
+}
+
+// describeVGPUs marks the cards that run vGPUs or could.
+func describeVGPUs(host *source.Host, bus *source.PCIBus, cards []*card) {
+	cards = ofVendor(cards, vendorNVIDIA)
+	if len(cards) == 0 {
+		return
+	}
+	running := map[string]bool{}
+	for _, name := range host.List(mdevDir) {
+		if d, _ := bus.Owner(host.Follow(mdevDir + "/" + name)); d != nil {
+			running[cmp.Or(d.PhysFn, d.Address)] = true
+		}
+	}
+	for _, c := range cards {
+		if running[c.pci.Address] || offersVGPUs(host, c) {
+			c.Bool("vgpu", true)
+		}
 	}
 }
 
