@@ -66,6 +66,17 @@ func TestNearestRDMANICOnAnotherSocket(t *testing.T) {
 	check(t, dir, near, near, far, far)
 }
 
+func TestGPUsGetANICEachBeforeSecondPorts(t *testing.T) {
+	dir := machinetest.Write(t, t.TempDir(), `
+-- sys/devices/pci0000:00/0000:00:0{1.0|2.0|3.0|4.0|4.1|5.0|5.1}/ --
+@ /sys/bus/pci/devices
+class = 0x0{302|302|302|207|207|207|207}00
+-- sys/devices/pci0000:00/0000:00:0{4.0/infiniband/mlx5_0|4.1/infiniband/mlx5_1|5.0/infiniband/mlx5_2|5.1/infiniband/mlx5_3}/ --
+@ /sys/class/infiniband
+`)
+	check(t, dir, want{"rdma_nic": "mlx5_0"}, want{"rdma_nic": "mlx5_2"}, want{"rdma_nic": "mlx5_1"})
+}
+
 func TestAMD(t *testing.T) {
 	check(t, machinetest.Dir(t, "amd-server"),
 		want{

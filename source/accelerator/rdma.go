@@ -1,6 +1,8 @@
 package accelerator
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,7 +49,11 @@ func describeRDMA(host *source.Host, bus *source.PCIBus, cards []*card) {
 			nics = append(nics, nic{name, d})
 		}
 	}
-	slices.SortStableFunc(nics, func(a, b nic) int { return sysfs.Compare(a.pci.Address, b.pci.Address) })
+	// Each NIC's first function comes before any NIC's second, since the ports of
+	// one NIC share its link.
+	slices.SortStableFunc(nics, func(a, b nic) int {
+		return cmp.Or(strings.Compare(path.Ext(a.pci.Address), path.Ext(b.pci.Address)), sysfs.Compare(a.pci.Address, b.pci.Address))
+	})
 	within, turns := map[scope][]nic{}, map[scope]int{}
 	for _, n := range nics {
 		for _, s := range scopes(n.pci) {
