@@ -115,7 +115,9 @@ func (d *Device) card() *Device {
 		return d
 	}
 	up := down.Parent
-	amd := d.Vendor == "1002" && (up.Vendor == "1002" || up.Vendor == "1022")
+	// The chipsets of AMD's boards are switches too.
+	chipset := strings.HasPrefix(up.Device, "43") || up.Device == "57ad"
+	amd := d.Vendor == "1002" && (up.Vendor == "1002" || up.Vendor == "1022" && !chipset)
 	intel := d.Vendor == "8086" && up.Vendor == "8086" && d.Is("03", "0403")
 	if amd || intel {
 		return up

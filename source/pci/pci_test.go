@@ -64,3 +64,18 @@ max_link_width = 16
 		machinetest.CheckInstances(t, features.Instances[schema.PCI], c.want)
 	}
 }
+
+func TestAChipsetIsNoPartOfAnAMDCard(t *testing.T) {
+	dir := machinetest.Write(t, t.TempDir(), `
+-- sys/devices/pci0000:00/0000:00:01.3{|/0000:01:00.2|/0000:01:00.2/0000:02:04.0|/0000:01:00.2/0000:02:04.0/0000:05:00.0}/ --
+# The root port, the chipset's two ports, and a GPU that has no switch of its own.
+@ /sys/bus/pci/devices
+vendor = 0x{1022|1022|1022|1002}
+device = 0x{1453|43b2|43b4|67df}
+class = 0x{0604|0604|0604|0300}00
+max_link_width = {4|4|1|16}
+current_link_width = {4|4|1|1}
+`)
+	features, _ := machinetest.Discover(t, pci.Source{}, dir)
+	machinetest.CheckInstances(t, features.Instances[schema.PCI], want{"link_width": "1", "max_link_width": "16", "pcie_switch": "0000:01:00.2"})
+}
