@@ -81,9 +81,9 @@ func placeOf(host *source.Host, dir string) string {
 	return dir
 }
 
-// local rules out partitions, optical drives, and what comes and goes with pods:
-// loop and device-mapper devices, and volumes over iSCSI, Fibre Channel, RBD or
-// NVMe fabrics.
+// local rules out partitions, optical and floppy drives, raw flash, and what comes
+// and goes with pods: loop and device-mapper devices, and volumes over iSCSI, Fibre
+// Channel, RBD or NVMe fabrics.
 func local(host *source.Host, dir, place string) bool {
 	for _, mark := range []string{"/devices/virtual/", "/session", "/rport-", "/devices/rbd/"} {
 		if strings.Contains(place, mark) {
@@ -91,8 +91,11 @@ func local(host *source.Host, dir, place string) bool {
 		}
 	}
 	name := path.Base(dir)
-	if _, optical := sysfs.Number(name, "sr"); optical || strings.Contains(name, "boot") || strings.HasSuffix(name, "rpmb") {
-		return false // the last two are areas of an eMMC
+	if slices.Contains([]string{"sr", "fd", "mtdblock"}, strings.TrimRight(name, "0123456789")) {
+		return false
+	}
+	if strings.Contains(name, "boot") || strings.HasSuffix(name, "rpmb") {
+		return false // areas of an eMMC
 	}
 	if path.Dir(dir) == blockDir && !host.Has(dir+"/device") {
 		return false

@@ -26,6 +26,10 @@ queue/rotational = 1
 # A SAN volume, an optical drive and an empty card reader.
 @ /sys/block
 size = {2|2|0}
+-- sys/devices/platform/{floppy.0/block/fd0|spi0.0/mtd/mtd0/mtdblock0}/ --
+# An empty floppy drive claims 4 KiB.
+@ /sys/block
+size = 8
 -- sys/devices/{pci0000:00/0000:00:04.0/nvme/nvme0/nvme0c0n1|virtual/nvme-subsystem/nvme-subsys0/nvme0n1|virtual/nvme-subsystem/nvme-subsys1/nvme1n1}/ --
 # With multipath: the hidden path, its disk, and a disk on a fabric.
 @ /sys/block
