@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
@@ -37,13 +39,26 @@ func (a *app) probeMachine(ctx context.Context, machine *sysfs.Root) (nfd.NodeFe
 	if !slices.ContainsFunc(results, func(r probe.Result) bool { return r.Err == nil }) {
 		return nfd.NodeFeatureSpec{}, fmt.Errorf("source %s: %w", results[0].Source, results[0].Err)
 	}
-	for _, result := range results {
-		if result.Err != nil {
-			a.notef("source %s failed, so its features are missing: %v", result.Source, result.Err)
-		}
-	}
+	a.noteFailures(results)
 	a.notes(probe.Notes(results))
 	return probe.Assemble(results), nil
+}
+
+// noteFailures writes one line for each cause, as several sources may share it.
+func (a *app) noteFailures(results []probe.Result) {
+	byCause := map[string][]string{}
+	for _, result := range results {
+		if result.Err != nil {
+			byCause[result.Err.Error()] = append(byCause[result.Err.Error()], result.Source)
+		}
+	}
+	for _, cause := range slices.Sorted(maps.Keys(byCause)) {
+		if names := byCause[cause]; len(names) == 1 {
+			a.notef("source %s failed, so its features are missing: %s", names[0], cause)
+		} else {
+			a.notef("sources %s failed, so their features are missing: %s", strings.Join(names, ", "), cause)
+		}
+	}
 }
 
 // loadMachine adds the NodeFeature of the machine at --root.

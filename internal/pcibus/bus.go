@@ -3,6 +3,7 @@ package pcibus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -52,6 +53,9 @@ func Scan(ctx context.Context, root *sysfs.Root) (*Bus, error) {
 	addresses, err := root.ReadDir(devicesDir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot list %s: %w", devicesDir, err)
+	}
+	if len(addresses) == 0 && !root.HasSysfs() {
+		return nil, errors.New("sysfs is not mounted, or not in the capture")
 	}
 	bus := &Bus{byAddress: make(map[string]*Device, len(addresses))}
 	for _, address := range addresses {

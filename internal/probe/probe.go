@@ -66,7 +66,7 @@ type Result struct {
 // Run runs the sources concurrently and returns their results in the same order.
 // It returns when the context ends, even if a source is stuck in a read.
 func Run(ctx context.Context, root *source.Root, sources []source.Source) []Result {
-	// An unmounted sysfs must not look like a machine that lost all its devices.
+	// A root that was unmounted must not look like a machine that lost everything.
 	gone := root.Check()
 	host := source.NewHost(ctx, root)
 	pending := make([]chan Result, len(sources))

@@ -84,7 +84,7 @@ func IsCapture(name string) bool {
 	return !errors.Is(err, errNotArchive)
 }
 
-// Check fails if the root is no machine, as when sysfs is not mounted there.
+// Check fails if the root is no machine, as when nothing is mounted there.
 func (r *Root) Check() error {
 	if !isMachine(r.tree) {
 		return fmt.Errorf("%s is not a Linux machine or a capture of one: it has no sys/devices, sys/bus, sys/class or proc/cpuinfo", r.name)
@@ -92,8 +92,17 @@ func (r *Root) Check() error {
 	return nil
 }
 
+// HasSysfs is false for a machine of which there is only proc.
+func (r *Root) HasSysfs() bool {
+	return hasSysfs(r.tree)
+}
+
+func hasSysfs(t tree) bool {
+	return slices.ContainsFunc([]string{"sys/devices", "sys/bus", "sys/class"}, t.has)
+}
+
 func isMachine(t tree) bool {
-	return slices.ContainsFunc([]string{"sys/devices", "sys/bus", "sys/class", "proc/cpuinfo"}, t.has)
+	return hasSysfs(t) || t.has("proc/cpuinfo")
 }
 
 // ReadFile returns a file's content.
