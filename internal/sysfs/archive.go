@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bufio"
 	"compress/bzip2"
+	"compress/flate"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -39,12 +40,20 @@ func openArchive(name string) (tree, error) {
 	}
 	defer file.Close()
 	top, err := readArchive(file)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, errTruncated
-	} else if err != nil {
+	case damaged(err):
+		return nil, fmt.Errorf("the archive is damaged: %w", err)
+	case err != nil:
 		return nil, err
 	}
 	return machineIn(top)
+}
+
+func damaged(err error) bool {
+	return errors.Is(err, tar.ErrHeader) || errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum) ||
+		errors.As(err, new(flate.CorruptInputError)) || errors.As(err, new(bzip2.StructuralError))
 }
 
 func readArchive(file io.Reader) (*node, error) {
@@ -112,6 +121,9 @@ func (u *unpacker) unpack() error {
 			return errTruncated // two empty blocks end an archive
 		case errors.Is(err, io.EOF):
 			_, err = io.Copy(io.Discard, u.stream) // the checksum comes last
+			if errors.Is(err, gzip.ErrHeader) {
+				return nil // padding after it, as from a tar that writes whole blocks to a pipe
+			}
 			return err
 		case errors.Is(err, tar.ErrHeader) && u.entries == 0:
 			return errNotArchive

@@ -64,6 +64,7 @@ func TestArchiveLayouts(t *testing.T) {
 	for name, data := range map[string][]byte{
 		"tar":                 pack(t, "sys/devices/value=42\n"),
 		"gzip":                compress(t, pack(t, "./", "./sys/", "./sys/devices/value=42")),
+		"gzip, padded":        append(compress(t, pack(t, "sys/devices/value=42")), make([]byte, tarBlock)...),
 		"bzip2 in directory":  bzipped,
 		"absolute names":      pack(t, "/sys/devices/value=42"),
 		"hard link":           pack(t, "proc/other=42", "sys/devices/value=>proc/other"),
@@ -96,7 +97,8 @@ func TestBadArchives(t *testing.T) {
 		{nil, "not a directory or a tar archive"},
 		{[]byte("kind: NodeFeature\n"), "not a directory or a tar archive"},
 		{compress(t, bytes.Repeat([]byte("text "), 200)), "not a directory or a tar archive"},
-		{damaged, "invalid checksum"},
+		{damaged, "is damaged: gzip: invalid checksum"},
+		{[]byte("BZh9 and then text"), "is damaged"},
 		{pack(t, "etc/passwd=root"), "is not a Linux machine"},
 		{pack(t, "a/sys/devices/", "b/sys/devices/"), "more than one machine"},
 		{pack(t, "sys/devices/", "../outside=x"), "outside the archive"},

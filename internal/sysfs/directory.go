@@ -1,6 +1,7 @@
 package sysfs
 
 import (
+	"errors"
 	"io"
 	"os"
 	"syscall"
@@ -14,7 +15,7 @@ type directory struct {
 func openDirectory(name string) (tree, error) {
 	root, err := os.OpenRoot(name)
 	if err != nil {
-		return nil, err
+		return nil, errors.Unwrap(err) // the caller names the directory
 	}
 	return accelerate(directory{root}), nil
 }
