@@ -62,6 +62,10 @@ func (s Screen) Tree(features nfd.Features) string {
 func (m machine) addNodes(top *branch) map[string]*branch {
 	nodes, packages := map[string]*branch{}, map[string]*branch{}
 	nodeOf := map[int]elements{}
+	// Only NUMA nodes tell where a package is, and there may be none, or one for several.
+	if !slices.ContainsFunc(m.nodes, func(node elements) bool { return node["package"] != "" }) {
+		top.under(join(": ", count(m.cpu.int("packages"), "package"), m.processor()))
+	}
 	for _, node := range m.nodes {
 		parent := top
 		if node["package"] != "" {
