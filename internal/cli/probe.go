@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"strings"
 
@@ -53,7 +55,12 @@ output is a NodeFeature.`,
 		Example: `  nodeslice probe
   nodeslice probe -o tree
   nodeslice probe --root server.tar.gz --all -o yaml`,
-		Args:              cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("unexpected argument %q (a capture goes after --root)", args[0])
+			}
+			return nil
+		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			flags.apply(cmd, &a.config.Probe)
@@ -67,7 +74,7 @@ output is a NodeFeature.`,
 			}
 			switch output {
 			case "table":
-				_, err = io.WriteString(a.stdout, a.screen().Table(spec.Features))
+				_, err = io.WriteString(a.stdout, cmp.Or(a.screen().Table(spec.Features), "Nothing found.\n"))
 			case "tree":
 				_, err = io.WriteString(a.stdout, a.screen().Tree(spec.Features))
 			case featureFile, labelsOnly:
