@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -75,6 +78,9 @@ func (a *app) compareFiles(ctx context.Context, comparison *diff.Comparison, in 
 			comparison.Add(arg, spec)
 			continue
 		}
+		if holdsCaptures(arg) {
+			return fmt.Errorf("%s holds captures: name each of them, as in %s", arg, filepath.Join(arg, "*.tar.gz"))
+		}
 		in.files = []string{arg}
 		inv, err := a.load(ctx, in)
 		if err != nil {
@@ -95,6 +101,13 @@ func (a *app) compareFiles(ctx context.Context, comparison *diff.Comparison, in 
 		}
 	}
 	return nil
+}
+
+// holdsCaptures is true for a directory whose captures would go unnoticed, since
+// only its NodeFeatures are read.
+func holdsCaptures(dir string) bool {
+	entries, _ := os.ReadDir(dir) // a file has none
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return sysfs.IsCapture(filepath.Join(dir, entry.Name())) })
 }
 
 func (a *app) compareCluster(ctx context.Context, comparison *diff.Comparison, in inputFlags, nodes []string) error {
