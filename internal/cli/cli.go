@@ -74,7 +74,21 @@ func (a *app) rootCommand() *cobra.Command {
 		a.claimCommand(),
 		a.explainCommand(),
 	)
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if !cmd.Runnable() {
+			// cobra would take a misspelt subcommand for a success.
+			cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
 	return root
+}
+
+// commandGroup returns a command that only holds others.
+func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short}
+	cmd.AddCommand(commands...)
+	return cmd
 }
 
 // notef writes one line to standard error. Its arguments may come from hardware

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -56,8 +57,22 @@ func nodeName(flag string) (string, error) {
 	return name, nil
 }
 
+// namespaceValue is a flag value that is empty or can be a namespace's name.
+type namespaceValue string
+
+func (v *namespaceValue) String() string { return string(*v) }
+func (v *namespaceValue) Type() string   { return "string" }
+
+func (v *namespaceValue) Set(s string) error {
+	if s != "" && len(validation.IsDNS1123Label(s)) > 0 {
+		return errors.New("a namespace's name has at most 63 lower-case letters, digits and dashes")
+	}
+	*v = namespaceValue(s)
+	return nil
+}
+
 func namespaceFlag(cmd *cobra.Command, value *string) {
-	cmd.Flags().StringVarP(value, "namespace", "n", "", "the NodeFeature's `namespace` (default the pod's own, else node-feature-discovery)")
+	cmd.Flags().VarP((*namespaceValue)(value), "namespace", "n", "the NodeFeature's `namespace` (default the pod's own, else node-feature-discovery)")
 }
 
 // namespace resolves the value of --namespace.

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/nodeslice/nodeslice/internal/inventory"
 	"github.com/nodeslice/nodeslice/internal/kube"
@@ -61,9 +60,6 @@ func (a *app) load(ctx context.Context, in inputFlags) (*inventory.Inventory, er
 		if _, err := nodeName(in.node); err != nil {
 			return nil, err
 		}
-	}
-	if in.namespace != "" && len(validation.IsDNS1123Label(in.namespace)) > 0 {
-		return nil, fmt.Errorf("%q cannot be a namespace's name", in.namespace)
 	}
 	inv := inventory.New(in.namespace)
 	var err error

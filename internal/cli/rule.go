@@ -15,14 +15,6 @@ func (a *app) ruleCommand() *cobra.Command {
 		a.ruleLintCommand(), a.ruleTestCommand(), a.ruleNewCommand(), a.ruleConvertCommand())
 }
 
-// commandGroup returns a command that only holds others. Without RunE, cobra would
-// take a misspelt subcommand for a success.
-func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(commands...)
-	return cmd
-}
-
 func rulesFlag(cmd *cobra.Command, value *[]string) {
 	cmd.Flags().StringArrayVarP(value, "rules", "r", nil, "read rules from a `file`, a directory, or - for standard input; may be repeated")
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/klog/v2"
 
 	"github.com/nodeslice/nodeslice/internal/agent"
@@ -135,8 +134,6 @@ func (a *app) agentOptions(f runFlags) (opts agent.Options, err error) {
 	switch {
 	case f.Interval < minInterval:
 		return opts, fmt.Errorf("--interval: want at least %v, not %v", minInterval, f.Interval)
-	case len(validation.IsDNS1123Label(opts.Namespace)) > 0:
-		return opts, fmt.Errorf("%q cannot be a namespace's name", opts.Namespace)
 	case f.KubeletDir != "" && !filepath.IsAbs(f.KubeletDir):
 		return opts, errors.New("--kubelet-dir must be an absolute path, since the kubelet is told of sockets in it")
 	case f.CDIDir == "":

@@ -13,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/kube"
@@ -70,9 +69,6 @@ type Publisher struct {
 // New asks the server what it has. It fails if that leaves nothing to publish.
 // A long-running caller makes a new Publisher to learn of a change.
 func New(ctx context.Context, client *kube.Client, translator *translate.Translator, options Options) (*Publisher, error) {
-	if len(validation.IsDNS1123Label(options.Namespace)) > 0 {
-		return nil, fmt.Errorf("%q cannot be a namespace's name", options.Namespace)
-	}
 	p := Unchecked(client, translator, options)
 	var err error
 	if options.Only != ResourceSlice {
