@@ -91,6 +91,13 @@ func (f fixture) after(d time.Duration, line string, want bool) {
 	}
 }
 
+func (f fixture) unplug(address string) {
+	f.t.Helper()
+	if err := os.Remove(filepath.Join(f.root, "sys/bus/pci/devices", address)); err != nil {
+		f.t.Fatal(err)
+	}
+}
+
 func (f fixture) wantProbes(want int64) {
 	f.t.Helper()
 	synctest.Wait()
@@ -153,6 +160,41 @@ func TestDeviceThatHangsItsSourceStillFails(t *testing.T) {
 	})
 }
 
+func TestDeviceThatLeavesWhileItsSourceHangsIsGone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, time.Minute)
+		defer close(f.source.release)
+		f.source.hang.Store(true)
+		f.unplug("0000:14:00.0")
+		f.after(90*time.Second, "hw.accelerator.1.health_reason=gone", true)
+		f.after(0, "hw.summary.gpus=4", true)
+	})
+}
+
+func TestDeadDeviceDoesNotRecoverBySleeping(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, time.Minute)
+		const dir, failed = "-- sys/bus/pci/devices/0000:14:00.0/", "hw.accelerator.1.health_reason=unresponsive"
+		machinetest.Write(t, f.root, dir+"config --\n"+strings.Repeat("\xff", 64))
+		f.after(2*time.Minute, failed, true)
+		machinetest.Write(t, f.root, dir+"power/runtime_status --\nsuspended")
+		f.after(2*time.Minute, failed, true)
+		machinetest.Write(t, f.root, dir+"config --\n"+strings.Repeat("\x00", 64))
+		f.after(2*time.Minute, failed, false)
+	})
+}
+
+func TestDeviceThatHangsAReadHidesNoOtherFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, time.Minute)
+		f.prober.asking.Store(true) // as a read that never returns leaves it
+		machinetest.Write(t, f.root, "-- sys/bus/pci/devices/0000:13:00.0/aer_dev_fatal --\nTOTAL_ERR_FATAL 1")
+		f.unplug("0000:14:00.0")
+		f.after(2*time.Minute, "hw.accelerator.0.health_reason=aer-fatal", true)
+		f.after(0, "hw.accelerator.1.health_reason=gone", true)
+	})
+}
+
 func TestUeventsAreDebounced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, time.Hour)
@@ -178,9 +220,7 @@ func TestUeventsAreDebounced(t *testing.T) {
 func TestVanishedDeviceGoesOnTimeWhateverTheInterval(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, 24*time.Hour)
-		if err := os.Remove(filepath.Join(f.root, "sys/bus/pci/devices/0000:14:00.0")); err != nil {
-			t.Fatal(err)
-		}
+		f.unplug("0000:14:00.0")
 		f.HardwareChanged()
 		f.after(5*time.Second, "hw.summary.healthy_gpus=4", true)
 		f.after(time.Second, "hw.accelerator.1.health_reason=gone", true)

@@ -39,7 +39,7 @@ type observation struct {
 	bootID  string
 	results []probe.Result
 	signals health.Signals
-	// signalsErr says why signals is empty.
+	// signalsErr says why signals lacks what only the devices themselves can tell.
 	signalsErr error
 }
 
@@ -49,7 +49,9 @@ type prober struct {
 	root              *source.Root
 	sources           []source.Source
 	interval, timeout time.Duration
-	signalsBusy       atomic.Bool
+	asking, reading   atomic.Bool
+	// suspects is the loop's list of devices to ask even if they sleep.
+	suspects atomic.Pointer[[]string]
 	// known holds the latest of each feature, also if its source fails now.
 	known nfd.Features
 
@@ -61,6 +63,7 @@ type prober struct {
 func newProber(root *source.Root, sources []source.Source, interval, timeout time.Duration) *prober {
 	p := &prober{root: root, interval: interval, timeout: timeout}
 	p.changed, p.due, p.observed = make(chan struct{}, 1), make(chan struct{}, 1), make(chan observation)
+	p.suspects.Store(new([]string))
 	for _, s := range sources {
 		p.sources = append(p.sources, exclusive{s, new(atomic.Bool)})
 	}
@@ -124,12 +127,21 @@ func (p *prober) observe(ctx context.Context) observation {
 	addMissing(features, p.known)
 	p.known = features
 
-	// The signals are read as a source too, since they can hang as one can.
-	reader := &signalReader{of: features}
-	if o.signalsErr = p.discover(ctx, exclusive{reader, &p.signalsBusy})[0].Err; o.signalsErr == nil {
-		o.signals = reader.signals
+	o.signals, o.signalsErr = p.readSignals(ctx, &p.asking, func() health.Signals { return health.AskDevices(p.root, features, *p.suspects.Load()) })
+	if o.signalsErr != nil {
+		// A device that hangs a read must not hide what the kernel knows of them all.
+		o.signals, _ = p.readSignals(ctx, &p.reading, func() health.Signals { return health.ReadSignals(p.root, features) })
 	}
 	return o
+}
+
+// readSignals runs read as a source, since it can hang as one can.
+func (p *prober) readSignals(ctx context.Context, busy *atomic.Bool, read func() health.Signals) (health.Signals, error) {
+	reader := &signalReader{read: read}
+	if err := p.discover(ctx, exclusive{reader, busy})[0].Err; err != nil {
+		return health.Signals{}, err
+	}
+	return reader.signals, nil
 }
 
 func (p *prober) discover(ctx context.Context, sources ...source.Source) []probe.Result {
@@ -154,14 +166,14 @@ func (e exclusive) Discover(ctx context.Context, host *source.Host) (nfd.Feature
 }
 
 type signalReader struct {
-	of      nfd.Features
+	read    func() health.Signals
 	signals health.Signals
 }
 
 func (*signalReader) Name() string { return "health" }
 
-func (r *signalReader) Discover(_ context.Context, host *source.Host) (nfd.Features, error) {
-	r.signals = health.ReadSignals(host.Root, r.of)
+func (r *signalReader) Discover(context.Context, *source.Host) (nfd.Features, error) {
+	r.signals = r.read()
 	return nfd.Features{}, nil
 }
 

@@ -31,10 +31,12 @@ func (a *Agent) absorb(o observation, now time.Time) {
 				s.Features = nfd.Features{}
 				err = fmt.Errorf("%w; its features are no longer published", err)
 			}
+			// The source may fail just because a device has gone.
+			addMissing(a.probed, o.signals.StillThere(s.Features))
 		}
 		a.status.prefer("source "+result.Source, err)
 		sources[result.Source] = s
-		addMissing(a.probed, s.Features)
+		addMissing(a.probed, result.Features)
 		addMissing(a.fresh, result.Features)
 	}
 	a.state.Sources = sources
@@ -51,6 +53,7 @@ func (a *Agent) absorb(o observation, now time.Time) {
 	for _, change := range a.state.Devices.Update(a.probed, o.signals, now, cfg) {
 		a.announceHealth(change)
 	}
+	a.prober.suspects.Store(new(a.state.Devices.Suspects()))
 }
 
 // assemble returns what is to be published.

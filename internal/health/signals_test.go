@@ -16,9 +16,10 @@ func TestReadSignals(t *testing.T) {
 	const port, dir = "sys/devices/pci0000:00/0000:00:01.0", "sys/devices/pci0000:00/0000:00:01.0/" + card
 	ones := strings.Repeat("\xff", 64)
 	for name, test := range map[string]struct {
-		files        string
-		counters     map[string]Counter
-		unresponsive bool
+		files               string
+		counters            map[string]Counter
+		suspects            []string
+		asked, unresponsive bool
 	}{
 		"nothing to read": {},
 		"AER": {
@@ -36,10 +37,14 @@ func TestReadSignals(t *testing.T) {
 			counters: map[string]Counter{"ras/umc_err_count": {schema.ReasonRAS, 5}},
 		},
 		"a count that is no number": {files: "-- " + dir + "/ --\naer_dev_fatal = TOTAL_ERR_FATAL -1\n"},
-		"off the bus":               {files: "-- " + dir + "/config --\n" + ones + "\n", unresponsive: true},
-		"a VF in a guest":           {files: "-- " + dir + "/config --\n" + ones[:4] + strings.Repeat("\x00", 60) + "\n"},
+		"off the bus":               {files: "-- " + dir + "/config --\n" + ones + "\n", asked: true, unresponsive: true},
+		"a VF in a guest":           {files: "-- " + dir + "/config --\n" + ones[:4] + strings.Repeat("\x00", 60) + "\n", asked: true},
 		"asleep": {
 			files: "-- " + dir + "/config --\n" + ones + "\n-- " + dir + "/ --\npower/runtime_status = suspended\nras/umc_err_count = ue: 1\n",
+		},
+		"asleep, but a suspect": {
+			files:    "-- " + dir + "/config --\n" + ones + "\n-- " + dir + "/ --\npower/runtime_status = suspended\n",
+			suspects: []string{card}, asked: true, unresponsive: true,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -52,8 +57,8 @@ func TestReadSignals(t *testing.T) {
 			if test.counters == nil {
 				test.counters = map[string]Counter{}
 			}
-			want := Signals{Bus: map[string]bool{card: true}, Devices: map[string]Signal{card: {test.unresponsive, test.counters}}}
-			if diff := cmp.Diff(want, ReadSignals(root, features)); diff != "" {
+			want := Signals{Bus: map[string]bool{card: true}, Devices: map[string]Signal{card: {test.asked, test.unresponsive, test.counters}}}
+			if diff := cmp.Diff(want, AskDevices(root, features, test.suspects)); diff != "" {
 				t.Error(diff)
 			}
 		})

@@ -67,12 +67,14 @@ func (rs Records) Update(probed nfd.Features, signals Signals, now time.Time, cf
 		r, found := rs[key], present[key]
 		r.remember(found, now, debounce)
 		switch {
-		case len(found) > 0 && signals.Devices == nil && !r.Gone():
-			// Without signals, a recovery cannot be told from a blind spot.
-			r.observe(r.Condition, now, debounce)
 		case len(found) > 0:
-			r.observe(condition(found, signals.Devices[key]), now, debounce)
-			r.count(signals.Devices[key].Counters, now)
+			signal := signals.Devices[key]
+			if !signal.Asked {
+				// Only an answer ends that failure.
+				signal.Unresponsive = r.Condition.Reason == schema.ReasonUnresponsive
+			}
+			r.observe(condition(found, signal), now, debounce)
+			r.count(signal.Counters, now)
 		case left(r.Instances[0], probed, signals):
 			r.Counts = nil // whatever takes its place counts afresh
 			r.observe(Status{schema.HealthFailed, schema.ReasonGone}, now, debounce)
@@ -94,7 +96,7 @@ func (rs Records) Update(probed nfd.Features, signals Signals, now time.Time, cf
 // left reports whether a device that the probe did not find has left the machine.
 func left(in Instance, probed nfd.Features, signals Signals) bool {
 	if address := in.Elements["address"]; address != "" {
-		return len(signals.Bus) > 0 && !signals.Bus[address]
+		return signals.offBus(address)
 	}
 	_, looked := probed.Instances[in.Feature]
 	return looked
@@ -152,6 +154,17 @@ func (rs Records) Apply(probed nfd.Features) nfd.Features {
 		}
 	}
 	return features
+}
+
+// Suspects lists the devices that did not answer when they were last asked.
+func (rs Records) Suspects() []string {
+	var keys []string
+	for key, r := range rs {
+		if r.Condition.Reason == schema.ReasonUnresponsive || r.Pending.Reason == schema.ReasonUnresponsive {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // Overdue lists the vanished devices whose time is up. The caller deletes those

@@ -48,7 +48,7 @@ func (m moment) probe() (nfd.Features, Signals) {
 	if m.blind {
 		return features, Signals{}
 	}
-	signal := Signal{Unresponsive: m.unresponsive}
+	signal := Signal{Asked: true, Unresponsive: m.unresponsive}
 	if !m.unreadable {
 		signal.Counters = map[string]Counter{"aer_dev_fatal": {schema.ReasonAERFatal, m.fatal}}
 	}
@@ -114,6 +114,10 @@ func TestHistories(t *testing.T) {
 			{want: ok}, {second: 1, unresponsive: true, want: ok}, {second: 6, unresponsive: true, want: "failed (unresponsive)"},
 			{second: 7, blind: true, want: "failed (unresponsive)"}, {second: 60, blind: true, want: "failed (unresponsive)"},
 			{second: 61, want: "failed (unresponsive)"}, {second: 66, want: ok},
+		},
+		"no signals hide no failure that the probe sees": {
+			{want: ok}, {second: 1, blind: true, shows: "failed malfunction", want: ok},
+			{second: 6, blind: true, shows: "failed malfunction", want: "failed (malfunction)"},
 		},
 		"a rescan changes nothing": {{fatal: 1, want: ok}, {second: 1, offBus: true, want: ok}, {second: 3, want: ok}, {second: 9, want: ok}},
 		"a vanished device fails, and another in its place starts afresh": {
