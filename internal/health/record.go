@@ -25,7 +25,8 @@ func (s Status) String() string {
 
 // Record is what is known of one device. It is stored on disk.
 type Record struct {
-	// Status is what is published. Since is when its Health last changed.
+	// Status is what is published. Since is when its Health last changed, or when
+	// it began to evict: a pod's tolerationSeconds count from then.
 	Status Status    `json:"status"`
 	Since  time.Time `json:"since"`
 
@@ -102,13 +103,13 @@ func (r *Record) observe(shown Status, now time.Time, debounce time.Duration) {
 
 // count looks for new errors. The first reading of a counter only sets the mark,
 // and so does a lower one, which follows a reset.
-func (r *Record) count(counters map[string]Counter, now time.Time) {
+func (r *Record) count(counters map[string]Counter, now time.Time, cfg config.Health) {
 	for _, name := range slices.Sorted(maps.Keys(counters)) {
 		c := counters[name]
 		if last, ok := r.Counts[name]; ok && c.Count > last {
 			// The first error names the failure, so that its taint does not change,
-			// unless a fatal one follows.
-			if r.Error == "" || c.Reason == schema.ReasonAERFatal {
+			// unless a graver one follows.
+			if r.Error == "" || gravity(c.Reason, cfg) > gravity(r.Error, cfg) {
 				r.Error = c.Reason
 			}
 			r.ErrorAt = now
@@ -120,16 +121,31 @@ func (r *Record) count(counters map[string]Counter, now time.Time) {
 	}
 }
 
-// settle derives Status.
+// gravity ranks the reasons of errors.
+func gravity(reason string, cfg config.Health) (rank int) {
+	if cfg.Evicts(reason) {
+		rank += 2
+	}
+	if reason == schema.ReasonAERFatal {
+		rank++
+	}
+	return rank
+}
+
+func (s Status) evicts(cfg config.Health) bool {
+	return s.Health == schema.HealthFailed && cfg.Evicts(s.Reason)
+}
+
+// settle derives Status. A device has one reason, so one that evicts goes first.
 func (r *Record) settle(now time.Time, cfg config.Health) {
 	if hold := cfg.RecoverAfter.Duration; hold > 0 && now.Sub(r.ErrorAt) >= hold {
 		r.Error, r.ErrorAt = "", time.Time{}
 	}
-	status := r.Condition
-	if r.Error != "" && status.Health != schema.HealthFailed {
-		status = Status{schema.HealthFailed, r.Error}
+	status, counted := r.Condition, Status{schema.HealthFailed, r.Error}
+	if r.Error != "" && (status.Health != schema.HealthFailed || counted.evicts(cfg) && !status.evicts(cfg)) {
+		status = counted
 	}
-	if status.Health != r.Status.Health {
+	if status.Health != r.Status.Health || status.evicts(cfg) && !r.Status.evicts(cfg) {
 		r.Since = now
 	}
 	r.Status = status

@@ -74,7 +74,7 @@ func (rs Records) Update(probed nfd.Features, signals Signals, now time.Time, cf
 				signal.Unresponsive = r.Condition.Reason == schema.ReasonUnresponsive
 			}
 			r.observe(condition(found, signal), now, debounce)
-			r.count(signal.Counters, now)
+			r.count(signal.Counters, now, cfg.Health)
 		case left(r.Instances[0], probed, signals):
 			r.Counts = nil // whatever takes its place counts afresh
 			r.observe(Status{schema.HealthFailed, schema.ReasonGone}, now, debounce)

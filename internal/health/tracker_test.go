@@ -21,7 +21,7 @@ const first, card, last = "0000:01:00.0", "0000:02:00.0", "0000:03:00.0"
 type moment struct {
 	second       int
 	shows        string // the probe's own "health reason"
-	fatal        uint64
+	fatal, ras   uint64
 	unreadable   bool // the counter
 	unresponsive bool
 	blind        bool     // no signals at all
@@ -50,7 +50,7 @@ func (m moment) probe() (nfd.Features, Signals) {
 	}
 	signal := Signal{Asked: true, Unresponsive: m.unresponsive}
 	if !m.unreadable {
-		signal.Counters = map[string]Counter{"aer_dev_fatal": {schema.ReasonAERFatal, m.fatal}}
+		signal.Counters = map[string]Counter{"aer_dev_fatal": {schema.ReasonAERFatal, m.fatal}, "ras/umc_err_count": {schema.ReasonRAS, m.ras}}
 	}
 	return features, Signals{Bus: map[string]bool{first: true, card: !m.offBus, last: true}, Devices: map[string]Signal{card: signal}}
 }
@@ -143,6 +143,19 @@ func TestSinceIsSteadyWhileErrorsGoOn(t *testing.T) {
 	rs := play(t, config.Default().Agent, []moment{{want: "ok"}, {second: 5, fatal: 1, want: "failed (aer-fatal)"}, {second: 90, fatal: 2, want: "failed (aer-fatal)"}})
 	if got := rs[card].Since; !got.Equal(at(5)) {
 		t.Errorf("failed since %v, want %v", got, at(5))
+	}
+}
+
+func TestReasonThatEvictsGoesFirstAndFromItsOwnTime(t *testing.T) {
+	const aer, ras = "failed (aer-fatal)", "failed (ras-uncorrectable)"
+	cfg := config.Default().Agent
+	cfg.Health.NoExecute = []string{schema.ReasonRAS}
+	rs := play(t, cfg, []moment{
+		{want: "ok"}, {second: 5, fatal: 1, want: aer}, {second: 600, fatal: 1, ras: 1, want: ras},
+		{second: 610, fatal: 2, ras: 1, unresponsive: true, want: ras}, {second: 620, fatal: 2, ras: 1, unresponsive: true, want: ras},
+	})
+	if got := rs[card].Since; !got.Equal(at(600)) {
+		t.Errorf("evicts since %v, want %v", got, at(600))
 	}
 }
 
