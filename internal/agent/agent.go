@@ -216,6 +216,7 @@ func (a *Agent) tryToLead(ctx context.Context) (err error) {
 	if a.state, err = a.store.Load(); err != nil {
 		a.log.Error("Starting without the stored state", "err", err)
 	}
+	a.state.Yields.Restart()
 	if a.opts.StateDir != "" {
 		a.control, err = a.listenForControl(ctx)
 		a.status.prefer("health clear", err)

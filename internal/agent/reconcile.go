@@ -120,7 +120,8 @@ func (a *Agent) reconcileCluster(ctx context.Context, spec nfd.NodeFeatureSpec, 
 func (a *Agent) updateYields(features nfd.Features, now time.Time) {
 	others := a.view.slices
 	if others == nil || a.view.slicesErr != nil {
-		return // what cannot be seen has not gone
+		a.state.Yields.Restart() // what cannot be seen has not gone
+		return
 	}
 	cfg := a.opts.Config.Agent.Yield
 	causes := yield.OfKernelDrivers(features, cfg.KernelDrivers)

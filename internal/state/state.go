@@ -55,7 +55,6 @@ func (s *State) EnterBoot(id string) {
 	if s.BootID != "" {
 		clear(s.Sources)
 		clear(s.Devices)
-		s.Yields.Restart()
 	}
 	s.BootID = id
 }

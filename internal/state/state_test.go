@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -75,8 +74,7 @@ func TestOnlyYieldsSurviveAReboot(t *testing.T) {
 		t.Fatalf("the same boot lost its state: %+v", s)
 	}
 	s.EnterBoot("boot-b")
-	y, ok := s.Yields["0000:5e:00.0"]
-	if len(s.Devices) != 0 || len(s.Sources) != 0 || !ok || !y.LapsedAt.Equal(time.Time{}) {
+	if len(s.Devices) != 0 || len(s.Sources) != 0 || len(s.Yields) != 1 {
 		t.Errorf("after a reboot: %+v", s)
 	}
 }

@@ -88,8 +88,8 @@ func (ys Yields) Update(causes Causes, now time.Time, remember time.Duration) (y
 	return yielded, released
 }
 
-// Restart makes the time to remember begin anew. After a reboot, the other
-// driver has had no chance to return in the time that has passed.
+// Restart makes the time to remember begin anew. While the agent or the API
+// server was down, the other driver could not return, or not be seen to.
 func (ys Yields) Restart() {
 	for address, y := range ys {
 		ys[address] = Yield{To: y.To}
