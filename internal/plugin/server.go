@@ -41,6 +41,9 @@ func (p *Plugin) Serve(ctx context.Context, cfg *rest.Config, dir string, podUID
 	removeDeadSockets(filepath.Join(registry, p.opts.Driver+"-*reg.sock"))
 	removeDeadSockets(filepath.Join(data, "dra*.sock"))
 
+	// A socket's path holds 107 bytes, too few for a whole UID in the kubelet
+	// directory of MicroK8s, say. Its end is random enough for one node.
+	podUID = podUID[max(0, len(podUID)-8):]
 	s := &Server{Plugin: p, failed: failed}
 	s.helper, err = kubeletplugin.Start(ctx, s,
 		kubeletplugin.DriverName(p.opts.Driver),
