@@ -148,6 +148,12 @@ func (a *app) agentOptions(f runFlags) (opts agent.Options, err error) {
 	if opts.Translator, err = a.translator(f.mapping, config.DefaultOffer()); err != nil {
 		return opts, err
 	}
+	// --offer overrides a configuration on purpose.
+	if f.mapping.offer == nil && (f.Only == "" || f.Only == publish.ResourceSlice) {
+		if err := a.config.Claims.CheckOffered(a.config.Mapping.Offer); err != nil {
+			return opts, err
+		}
+	}
 	if opts.Sources, err = probe.Sources(a.config.Probe); err != nil {
 		return opts, err
 	}

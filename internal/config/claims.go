@@ -17,6 +17,24 @@ type Claims struct {
 	DeviceAccess []string `json:"deviceAccess"`
 }
 
+// CheckOffered catches a kind whose claims would wait for ever, since no device of
+// its feature is published. A nil offer is the default one.
+func (c Claims) CheckOffered(offer []Selector) error {
+	if offer == nil {
+		offer = DefaultOffer()
+	}
+	for _, kind := range c.Kinds {
+		feature := schema.Domain + "." + kind
+		if slices.Contains(schema.AcceleratorKinds(), kind) {
+			feature = schema.Accelerator
+		}
+		if !slices.ContainsFunc(offer, func(s Selector) bool { return s.Feature == feature || s.Feature == AllFeatures }) {
+			return fmt.Errorf("claims.kinds: no %s device would be published: list %s in mapping.offer", kind, feature)
+		}
+	}
+	return nil
+}
+
 func (c Claims) validate() error {
 	for _, kind := range c.Kinds {
 		if !slices.Contains(schema.Kinds(), kind) {
