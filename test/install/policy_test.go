@@ -84,6 +84,10 @@ func testPolicy(t *testing.T, c *rig.Cluster, v variant, p *pod) {
 	})
 	denied("an Event on a pod", agent.create(event("Pod", "node-a")), "only Events about that Node")
 
+	elsewhere := object{"/api/v1/namespaces/kube-system/events", "", `
+{apiVersion: v1, kind: Event, metadata: {generateName: test-}, involvedObject: {kind: Node, name: node-a, namespace: kube-system}}`}
+	denied("an Event in another namespace", agent.create(elsewhere), "only Events about that Node")
+
 	unbound := writer{t, clientOf(t, kubeconfigOf(t, c, v.namespace, p.Spec.ServiceAccountName, nil)).RESTClient()}
 	denied("a token without a pod", unbound.create(nodeFeature(v.namespace, "node-a-nodeslice", "node-a")), "bound to a node")
 	denied("another node's name", agent.create(nodeFeature(v.namespace, "node-b-nodeslice", "node-a")), ownFeature)

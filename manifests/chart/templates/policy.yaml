@@ -55,7 +55,7 @@ spec:
       reason: Forbidden
       message: the name of a nodeslice agent's ResourceSlice must start with those of its node and driver
     - expression: >-
-        request.resource.resource != 'events' || variables.objects.all(o,
+        request.resource.resource != 'events' || request.namespace == 'default' && variables.objects.all(o,
         o.involvedObject.?kind.orValue('') == 'Node' && o.involvedObject.?name.orValue('') == variables.node)
       reason: Forbidden
       messageExpression: "'the nodeslice agent on ' + variables.node + ' may record only Events about that Node'"
