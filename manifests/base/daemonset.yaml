@@ -18,10 +18,10 @@ spec:
       enableServiceLinks: false
       nodeSelector:
         kubernetes.io/os: linux
-      # Nodes with accelerators are usually tainted.
+      # Nodes with accelerators are usually tainted, and a pod with a claim that a
+      # taint evicts cannot finish without the agent.
       tolerations:
         - operator: Exists
-          effect: NoSchedule
       containers:
         - name: nodeslice
           image: nodeslice:dev

@@ -12,6 +12,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodeslice/nodeslice/test/rig"
@@ -47,6 +48,9 @@ func withHelm(release, driver, values string) variant {
 			rig.Check(t, os.WriteFile(file, []byte(hooks), 0o644))
 			c.Kubectl(t, "create", "-f", file)
 			job := newPod(t, c, rig.Namespace, "node-a", objects[batchv1.Job](t, hooks, "Job")[0].Spec.Template.Spec)
+			job.wantToleration(t, "nvidia.com/gpu", corev1.TaintEffectNoSchedule, true)
+			job.wantToleration(t, corev1.TaintNodeNotReady, corev1.TaintEffectNoExecute, false)
+			job.wantToleration(t, corev1.TaintNodeUnreachable, corev1.TaintEffectNoExecute, false)
 			job.awaitPermission(t, "resourceslices delete")
 			rig.MustRun(t, c.CLI(t).Binary, job.args...)
 			c.Kubectl(t, "delete", "-f", file)
@@ -76,6 +80,7 @@ func (v variant) test(t *testing.T, c *rig.Cluster) {
 	sets, err := c.Client.AppsV1().DaemonSets(v.namespace).List(t.Context(), metav1.ListOptions{})
 	rig.Check(t, err)
 	p := newPod(t, c, v.namespace, "node-a", sets.Items[0].Spec.Template.Spec)
+	p.wantToleration(t, "example.com/maintenance", corev1.TaintEffectNoExecute, true)
 	p.awaitPermission(t, "nodes watch")
 	p.awaitPermission(t, "nodefeatures create")
 

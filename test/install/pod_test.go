@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
 
 	"github.com/nodeslice/nodeslice/internal/machinetest"
 	"github.com/nodeslice/nodeslice/test/rig"
@@ -71,6 +72,15 @@ func (p *pod) writeConfig(t *testing.T, c *rig.Cluster, name string) string {
 	path := filepath.Join(p.dir, name)
 	rig.Check(t, os.WriteFile(path, []byte(content), 0o644))
 	return path
+}
+
+// wantToleration checks the pod as the server stored it, with what admission added.
+func (p *pod) wantToleration(t *testing.T, key string, effect corev1.TaintEffect, want bool) {
+	t.Helper()
+	taint := &corev1.Taint{Key: key, Effect: effect}
+	if got := slices.ContainsFunc(p.Spec.Tolerations, func(o corev1.Toleration) bool { return o.ToleratesTaint(klog.Background(), taint, false) }); got != want {
+		t.Errorf("container %s: tolerating %s is %v, want %v", p.Spec.Containers[0].Name, taint.ToString(), got, want)
+	}
 }
 
 func kubeconfigOf(t *testing.T, c *rig.Cluster, namespace, account string, boundTo *authenticationv1.BoundObjectReference) string {

@@ -49,11 +49,20 @@ spec:
     spec:
       serviceAccountName: {{ $name }}
       restartPolicy: Never
-      {{- range $key, $value := pick .Values "nodeSelector" "tolerations" "imagePullSecrets" }}
+      {{- range $key, $value := pick .Values "nodeSelector" "imagePullSecrets" }}
       {{- if $value }}
       {{- dict $key $value | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
+      # The agent's, but the Job must not land on a node that is down.
+      tolerations:
+        {{- range .Values.tolerations }}
+        - {{ empty .key | ternary (dict "operator" "Exists" "effect" "NoSchedule") . | toJson }}
+        {{- end }}
+        # These match no taint, and keep the server from adding ones that do.
+        {{- range list "not-ready" "unreachable" }}
+        - {key: node.kubernetes.io/{{ . }}, value: never, effect: NoExecute}
+        {{- end }}
       containers:
         - name: unpublish
           {{- include "nodeslice.image" . | nindent 10 }}
