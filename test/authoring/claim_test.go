@@ -33,7 +33,7 @@ spec:
           - attributes: {address: "0000:11:00.0", kind: gpu, vendor: "1002", numa_node: "0", memory_bytes: "68719476736", driver_version: 6.8.5}
           - attributes: {address: "0000:12:00.0", kind: gpu, vendor: "1002", numa_node: "0", memory_bytes: "206158430208", driver_version: 6.8.5}
           - attributes: {address: "0000:91:00.0", kind: gpu, vendor: 10de, numa_node: "1"}
-          - attributes: {address: "0000:92:00.0", kind: gpu, vendor: 10de, numa_node: "1", health: failed, health_reason: link-down}
+          - attributes: {address: "0000:92:00.0", kind: gpu, vendor: 10de, numa_node: "1", health: failed, health_reason: aer-fatal}
       hw.nic:
         elements:
           - attributes: {address: "0000:93:00.0", numa_node: "1", rdma: "true"}
@@ -77,12 +77,12 @@ func claimCases() []claimCase {
 		{name: "selector-version", devices: gpus(cel(`has($A.driver_version) && $A.driver_version.isLessThan(semver("6.0.0"))`)), cause: claim.CauseSelector},
 		{name: "selector-unguarded", devices: gpus("count: 3, " + cel(`$A.driver_version.major() > 0`)), cause: claim.CauseError},
 		{name: "tainted", devices: gpus("count: 4"), cause: claim.CauseTaint},
-		{name: "tolerate-equal", devices: four(key + "value: link-down, effect: NoSchedule")},
+		{name: "tolerate-equal", devices: four(key + "value: aer-fatal, effect: NoSchedule")},
 		{name: "tolerate-other-value", devices: four(key + "value: other"), cause: claim.CauseTaint},
 		{name: "tolerate-exists", devices: four(key + "operator: Exists")},
 		{name: "tolerate-other-key", devices: four("key: example.com/other, operator: Exists"), cause: claim.CauseTaint},
 		{name: "tolerate-empty-key", devices: four("operator: Exists, effect: NoSchedule")},
-		{name: "tolerate-empty-key-equal", devices: four("value: link-down")},
+		{name: "tolerate-empty-key-equal", devices: four("value: aer-fatal")},
 		{name: "tolerate-other-effect", devices: four("operator: Exists, effect: NoExecute"), cause: claim.CauseTaint},
 		{name: "no-execute", taint: "NoExecute", devices: gpus(""), cause: claim.CauseTaint},
 		{name: "no-execute-tolerated", taint: "NoExecute", devices: gpus("tolerations: [{key: example.com/repair, operator: Exists, effect: NoExecute, tolerationSeconds: 60}]")},
