@@ -138,6 +138,8 @@ func (a *Agent) Run(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
+		// Giving up on a busy server and asking again would only add to its queue.
+		client.DiscoveryTimeout = time.Minute
 		a.cluster = watchCluster(ctx, client, a.opts, a.translator.Driver(), func() { signal(a.clusterChanged) })
 	}
 	if err := a.tryToLead(ctx); err != nil {

@@ -60,22 +60,40 @@ func watchCluster(ctx context.Context, client *kube.Client, opts Options, driver
 			changed()
 		}
 	}
-	fixed := func(target watch.Target) func(context.Context) (watch.Target, error) {
-		return func(context.Context) (watch.Target, error) { return target, nil }
-	}
 
-	nodes := watch.Target{Resource: client.Dynamic.Resource(kube.Nodes()), Fields: "metadata.name=" + opts.Node}
-	c.node = watch.Start(ctx, fixed(nodes), digestNode, changed)
+	// One watch starts after the other. All at once, they would open a connection
+	// each, and a starting fleet would put three times the requests in the server's queue.
+	c.node = watch.Start(ctx, c.findNode, digestNode, changed)
+	before := c.node.Tried()
 	if opts.Only != publish.ResourceSlice {
-		// In all namespaces, since a copy in another would double every device.
-		features := watch.Target{Resource: client.Dynamic.Resource(kube.NodeFeatures()), Fields: "metadata.name=" + inventory.ObjectName(opts.Node)}
-		c.feature = watch.Start(ctx, fixed(features), digestFeature, touch(&c.featureTouched))
+		c.feature = watch.Start(ctx, after(before, c.findFeature), digestFeature, touch(&c.featureTouched))
+		before = c.feature.Tried()
 	}
 	if opts.Only != publish.NodeFeature {
 		digest := func(u *unstructured.Unstructured) slice { return digestSlice(u, driver) }
-		c.slices = watch.Start(ctx, c.findSlices, digest, touch(&c.slicesTouched))
+		c.slices = watch.Start(ctx, after(before, c.findSlices), digest, touch(&c.slicesTouched))
 	}
 	return c
+}
+
+func after(closed <-chan struct{}, resolve watch.Resolver) watch.Resolver {
+	return func(ctx context.Context) (watch.Target, error) {
+		select {
+		case <-closed:
+			return resolve(ctx)
+		case <-ctx.Done():
+			return watch.Target{}, ctx.Err()
+		}
+	}
+}
+
+func (c *cluster) findNode(context.Context) (watch.Target, error) {
+	return watch.Target{Resource: c.client.Dynamic.Resource(kube.Nodes()), Fields: "metadata.name=" + c.name}, nil
+}
+
+// findFeature looks in all namespaces, since a copy in another would double every device.
+func (c *cluster) findFeature(context.Context) (watch.Target, error) {
+	return watch.Target{Resource: c.client.Dynamic.Resource(kube.NodeFeatures()), Fields: "metadata.name=" + inventory.ObjectName(c.name)}, nil
 }
 
 func (c *cluster) findSlices(ctx context.Context) (watch.Target, error) {

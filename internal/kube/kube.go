@@ -24,7 +24,6 @@ import (
 )
 
 const (
-	// contactTimeout bounds a connection, and the discovery that every command starts with.
 	contactTimeout = 8 * time.Second
 	requestTimeout = time.Minute
 )
@@ -44,7 +43,9 @@ type Client struct {
 	Config *rest.Config
 	// Dynamic is for watches.
 	Dynamic dynamic.Interface
-	rest    *rest.RESTClient
+	// DiscoveryTimeout is short, so that a command soon says that no server answers.
+	DiscoveryTimeout time.Duration
+	rest             *rest.RESTClient
 }
 
 // Connect finds a server as kubectl does, or from inside a pod. It sends nothing.
@@ -73,13 +74,13 @@ func ForConfig(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
-	return &Client{Config: config, Dynamic: dynamic.New(restClient), rest: restClient}, nil
+	return &Client{Config: config, Dynamic: dynamic.New(restClient), DiscoveryTimeout: contactTimeout, rest: restClient}, nil
 }
 
 // Serves reports whether the server has a resource. The group version alone does
 // not tell: v1alpha3 outlived its ResourceSlices.
 func (c *Client) Serves(ctx context.Context, resource schema.GroupVersionResource) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, contactTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.DiscoveryTimeout)
 	defer cancel()
 	var list metav1.APIResourceList
 	err := do(ctx, c.rest.Get().AbsPath("apis", resource.Group, resource.Version), &list)

@@ -33,10 +33,14 @@ type Target struct {
 	Fields   string
 }
 
+// Resolver finds the Target.
+type Resolver func(context.Context) (Target, error)
+
 // Set holds a digest of type T for each object that is followed.
 type Set[T any] struct {
 	digest  func(*unstructured.Unstructured) T
 	changed func()
+	tried   chan struct{}
 
 	mu    sync.Mutex
 	items map[string]T
@@ -46,8 +50,8 @@ type Set[T any] struct {
 // Start follows objects until ctx ends, whatever happens to the server. It calls
 // resolve before each attempt, since an API can arrive late or change version,
 // and changed whenever Get has something new to say.
-func Start[T any](ctx context.Context, resolve func(context.Context) (Target, error), digest func(*unstructured.Unstructured) T, changed func()) *Set[T] {
-	s := &Set[T]{digest: digest, changed: changed, err: ErrPending}
+func Start[T any](ctx context.Context, resolve Resolver, digest func(*unstructured.Unstructured) T, changed func()) *Set[T] {
+	s := &Set[T]{digest: digest, changed: changed, tried: make(chan struct{}), err: ErrPending}
 	go func() {
 		failing, absent := Backoff(), Backoff()
 		absent.Cap = 4 * time.Minute
@@ -78,7 +82,7 @@ func Backoff() wait.Backoff {
 	return wait.Backoff{Duration: 250 * time.Millisecond, Factor: 1.6, Jitter: 0.5, Steps: 100, Cap: 20 * time.Second}
 }
 
-func (s *Set[T]) follow(ctx context.Context, resolve func(context.Context) (Target, error)) error {
+func (s *Set[T]) follow(ctx context.Context, resolve Resolver) error {
 	target, err := resolve(ctx)
 	if err != nil {
 		return err
@@ -102,6 +106,9 @@ func (s *Set[T]) follow(ctx context.Context, resolve func(context.Context) (Targ
 	return reflector.ListAndWatchWithContext(ctx)
 }
 
+// Tried is closed once the first attempt has succeeded or failed.
+func (s *Set[T]) Tried() <-chan struct{} { return s.tried }
+
 // Get returns the digests by name, or by namespace/name. With an error, they are the
 // last known.
 func (s *Set[T]) Get() (map[string]T, error) {
@@ -117,6 +124,9 @@ func (s *Set[T]) update(edit func(map[string]T) error) {
 	maps.Copy(items, s.items)
 	err := edit(items)
 	same := reflect.DeepEqual(items, s.items) && reflect.DeepEqual(err, s.err)
+	if errors.Is(s.err, ErrPending) {
+		close(s.tried)
+	}
 	s.items, s.err = items, err
 	s.mu.Unlock()
 	if !same {
