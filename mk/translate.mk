@@ -1,4 +1,6 @@
 FUZZTIME ?= 1m
+# By default, minimizing one new input may take a minute, which would be the whole run.
+FUZZ := go test -run '^$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 1s -fuzz
 
 .PHONY: bench-translate fuzz
 bench-translate:
@@ -6,6 +8,6 @@ bench-translate:
 
 # `make test` runs only the seeds of these.
 fuzz:
-	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./internal/manifest
-	go test -run '^$$' -fuzz FuzzWrite -fuzztime $(FUZZTIME) ./internal/manifest
-	go test -run '^$$' -fuzz FuzzInput -fuzztime $(FUZZTIME) ./internal/translate
+	$(FUZZ) FuzzRead ./internal/manifest
+	$(FUZZ) FuzzWrite ./internal/manifest
+	$(FUZZ) FuzzInput ./internal/translate
