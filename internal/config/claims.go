@@ -24,10 +24,7 @@ func (c Claims) CheckOffered(offer []Selector) error {
 		offer = DefaultOffer()
 	}
 	for _, kind := range c.Kinds {
-		feature := schema.Domain + "." + kind
-		if slices.Contains(schema.AcceleratorKinds(), kind) {
-			feature = schema.Accelerator
-		}
+		feature := schema.FeatureOf(kind)
 		if !slices.ContainsFunc(offer, func(s Selector) bool { return s.Feature == feature || s.Feature == AllFeatures }) {
 			return fmt.Errorf("claims.kinds: no %s device would be published: list %s in mapping.offer", kind, feature)
 		}

@@ -1,6 +1,9 @@
 package schema
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Domain holds all of nodeslice's own features.
 const Domain = "hw"
@@ -63,4 +66,12 @@ func Kind(feature string, elements map[string]string) string {
 		return kind
 	}
 	return strings.TrimPrefix(feature, Domain+".")
+}
+
+// FeatureOf returns the feature that has the devices of one of the Kinds.
+func FeatureOf(kind string) string {
+	if slices.Contains(AcceleratorKinds(), kind) {
+		return Accelerator
+	}
+	return Domain + "." + kind
 }

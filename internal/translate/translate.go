@@ -114,9 +114,10 @@ func (t *Translator) Pool(node string, spec nfd.NodeFeatureSpec, devices []Devic
 // selector cannot fail on any other device, which would abort an allocation.
 func DeviceClass(driver, kind string) resourcev1.DeviceClass {
 	attributes := fmt.Sprintf("device.attributes[%q]", driver)
-	selects := fmt.Sprintf("%s.feature == %q", attributes, schema.Domain+"."+kind)
-	if slices.Contains(schema.AcceleratorKinds(), kind) {
-		selects = fmt.Sprintf(`%[1]s.feature == %[2]q && %[1]s.?kind.orValue("") == %[3]q`, attributes, schema.Accelerator, kind)
+	feature := schema.FeatureOf(kind)
+	selects := fmt.Sprintf("%s.feature == %q", attributes, feature)
+	if feature == schema.Accelerator {
+		selects += fmt.Sprintf(` && %s.?kind.orValue("") == %q`, attributes, kind)
 	}
 	var class resourcev1.DeviceClass
 	class.APIVersion, class.Kind, class.Name = resourcev1.SchemeGroupVersion.String(), "DeviceClass", kind+"."+driver
