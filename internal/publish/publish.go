@@ -67,7 +67,6 @@ type Publisher struct {
 }
 
 // New asks the server what it has. It fails if that leaves nothing to publish.
-// A long-running caller makes a new Publisher to learn of a change.
 func New(ctx context.Context, client *kube.Client, translator *translate.Translator, options Options) (*Publisher, error) {
 	p := Unchecked(client, translator, options)
 	var err error
