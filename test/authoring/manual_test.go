@@ -1,0 +1,77 @@
+package authoring
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/nodeslice/nodeslice/internal/machinetest"
+	"github.com/nodeslice/nodeslice/test/rig"
+)
+
+// manual returns the blocks of README.md and docs/, by page.
+func manual(t *testing.T) map[string][]block {
+	pages, err := filepath.Glob(filepath.Join(rig.Root(), "docs/*.md"))
+	rig.Check(t, err)
+	all := map[string][]block{}
+	for _, page := range append(pages, filepath.Join(rig.Root(), "README.md")) {
+		all[filepath.Base(page)] = blocks(read(t, page))
+	}
+	return all
+}
+
+// These are the YAML blocks that are no Kubernetes objects, which TestExamples has.
+func TestOtherYAMLExamples(t *testing.T) {
+	binary, machine := rig.Nodeslice(t), machinetest.Dir(t, "gpu-server")
+	const ruleHead = "apiVersion: nfd.k8s-sigs.io/v1alpha1\nkind: NodeFeatureRule\nmetadata: {name: a}\nspec:\n  rules:\n  - name: a\n    labels: {a: b}\n    "
+	for page, all := range manual(t) {
+		for _, b := range all {
+			if b.language != "yaml" || strings.HasPrefix(b.text, "apiVersion:") {
+				continue
+			}
+			dir := t.TempDir()
+			file := func(name, text string) string {
+				name = filepath.Join(dir, name)
+				rig.Check(t, os.WriteFile(name, []byte(text), 0o600))
+				return name
+			}
+			switch {
+			case strings.HasPrefix(b.text, "version: 1\nnodes:"): // TestExpectationsExample
+			case strings.HasPrefix(b.text, "version:"):
+				rig.MustRun(t, binary, "translate", "--config", file("config.yaml", b.text), "--root", machine, "--node-name", "gpu-1")
+			case strings.HasPrefix(b.text, "matchFeatures:"):
+				rig.MustRun(t, binary, "rule", "lint", "--strict", file("rule.yaml", ruleHead+strings.ReplaceAll(b.text, "\n", "\n    ")))
+			case strings.HasPrefix(b.text, "# kustomization.yaml"):
+				rig.Check(t, os.CopyFS(filepath.Join(dir, "../manifests"), os.DirFS(rig.Manifests(""))))
+				file("kustomization.yaml", b.text)
+				file("config.yaml", "version: 1\n")
+				rig.MustRun(t, rig.Tool(t, "kubectl"), "kustomize", dir)
+			default:
+				t.Errorf("%s: no test runs this example:\n%s", page, b.text)
+			}
+		}
+	}
+}
+
+// Most command lines name the reader's own files or cluster, so they cannot run as
+// they stand. With --help, their commands and flags are still checked.
+func TestCommandLineExamplesParse(t *testing.T) {
+	binary, command := rig.Nodeslice(t), regexp.MustCompile(`(?m)(?:^|\$ |\| )nodeslice ([a-z]+)([^|#>\n]*)`)
+	found := 0
+	for page, all := range manual(t) {
+		for _, b := range all {
+			for _, match := range command.FindAllStringSubmatch(b.text, -1) {
+				found++
+				result := rig.Run(t, "", binary, strings.Fields(match[1]+match[2]+" --help")...)
+				if result.Status != 0 || !strings.Contains(result.Stdout, "Usage:\n  nodeslice "+match[1]) {
+					t.Errorf("%s: %s:\n%s%s", page, match[0], result.Stdout, result.Stderr)
+				}
+			}
+		}
+	}
+	if t.Logf("%d command lines", found); found == 0 {
+		t.Error("the examples were not found")
+	}
+}
