@@ -3,7 +3,7 @@ KUBERNETES_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' test/
 KUBERNETES_LDFLAGS := -s -w -X k8s.io/component-base/version.gitVersion=$(KUBERNETES_VERSION)
 
 .PHONY: tools
-tools: $(addprefix $(TOOLS)/,etcd kube-apiserver kube-scheduler nfd-master nfd-worker nfd-crds.yaml)
+tools: $(addprefix $(TOOLS)/,etcd kube-apiserver kube-scheduler nfd-master nfd-worker nfd nfd-crds.yaml)
 
 $(addprefix $(TOOLS)/,kube-apiserver kube-scheduler kube-controller-manager kubelet): test/tools/kubernetes/go.mod
 	GOWORK=off go build -C test/tools/kubernetes -ldflags '$(KUBERNETES_LDFLAGS)' -o $@ k8s.io/kubernetes/cmd/$(@F)

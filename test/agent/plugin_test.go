@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -130,10 +131,13 @@ func deviceAccess(n *node) {
 	claim := n.allocated("job")
 
 	const nodes = "/dev/nvidia1,/dev/nvidiactl,/dev/dri/renderD129,/dev/nvidia-uvm,/dev/nvidia-uvm-tools"
-	want := strings.NewReplacer("$", "NODESLICE_GPU_0000_14_00_0", "\n\t", "").Replace(`[gpu] gpu-0000-14-00-0 {
-	"env":["$=gpu-0000-14-00-0","$_ADDRESS=0000:14:00.0","$_UUID=GPU-00000000-1111-2222-3333-444444444441","$_NUMA_NODE=0","$_DEVICE_NODES=` + nodes + `"],
-	"deviceNodes":[{"path":"` + strings.ReplaceAll(nodes, ",", `","permissions":"rw"},{"path":"`) + `","permissions":"rw"}]}
-[nic] nic-0000-15-00-0`)
+	// The variables are those that the manual shows.
+	page, err := os.ReadFile(filepath.Join(rig.Root(), "docs/device-access.md"))
+	rig.Check(n.t, err)
+	env := rig.JSON(n.t, regexp.MustCompile(`(?m)^NODESLICE_.*`).FindAllString(string(page), -1))
+	want := `[gpu] gpu-0000-14-00-0 {"env":` + env + `,"deviceNodes":[{"path":"` +
+		strings.ReplaceAll(nodes, ",", `","permissions":"rw"},{"path":"`) + `","permissions":"rw"}]}
+[nic] nic-0000-15-00-0`
 	kubelet := n.kubelet(driver + "-reg.sock")
 	rig.Check(n.t, cmp.Or(equal(kubelet.prepared(claim), want), equal(kubelet.prepared(claim), want)))
 

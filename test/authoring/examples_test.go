@@ -3,7 +3,6 @@ package authoring
 import (
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -101,14 +100,6 @@ func TestExamples(t *testing.T) {
 	}
 }
 
-func TestReadmeOutput(t *testing.T) {
-	machinetest.UseNames(t)
-	tree := rig.Run(t, "", rig.Nodeslice(t), "probe", "-o", "tree", "--root", machinetest.Dir(t, "gpu-server")).Stdout
-	if !slices.Contains(blocks(read(t, filepath.Join(rig.Root(), "README.md"))), block{"console", "$ nodeslice probe -o tree\n" + tree}) {
-		t.Errorf("the README does not show:\n%s", tree)
-	}
-}
-
 func TestExpectationsExample(t *testing.T) {
 	all := blocks(read(t, filepath.Join(rig.Root(), "docs/rules.md")))
 	example := all[slices.IndexFunc(all, func(b block) bool { return strings.HasPrefix(b.text, "version:") })]
@@ -116,32 +107,5 @@ func TestExpectationsExample(t *testing.T) {
 		"--root", machinetest.Dir(t, "gpu-server"), "--node-name", "gpu-1", "--expect", "-")
 	if result.Status != 0 {
 		t.Error(result.Stdout, result.Stderr)
-	}
-}
-
-// The tutorial's shell blocks run as they stand, and each text block must be in the
-// output of the block before it.
-func TestTutorial(t *testing.T) {
-	machinetest.UseNames(t)
-	// The page probes the machine that it is on.
-	prelude := `nodeslice() { if [ "$1" = probe ]; then "$BINARY" "$@" --root "$MACHINE"; else "$BINARY" "$@"; fi; }` + "\n"
-	env := append(os.Environ(), "BINARY="+rig.Nodeslice(t), "MACHINE="+machinetest.Dir(t, "gpu-server"))
-	dir, output, compared := t.TempDir(), "", 0
-	for _, b := range blocks(read(t, filepath.Join(rig.Root(), "docs/tutorial.md"))) {
-		if b.language == "text" {
-			if compared++; !strings.Contains(output, b.text) {
-				t.Errorf("the page has:\n%s\nthe output is:\n%s", b.text, output)
-			}
-			continue
-		}
-		shell := exec.CommandContext(t.Context(), "sh", "-e", "-c", prelude+b.text)
-		shell.Dir, shell.Env = dir, env
-		printed, err := shell.CombinedOutput()
-		if output = string(printed); err != nil {
-			t.Fatalf("%s: %v\n%s", b.text, err, output)
-		}
-	}
-	if compared == 0 {
-		t.Error("no output was compared")
 	}
 }

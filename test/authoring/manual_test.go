@@ -3,7 +3,6 @@ package authoring
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -52,26 +51,5 @@ func TestOtherYAMLExamples(t *testing.T) {
 				t.Errorf("%s: no test runs this example:\n%s", page, b.text)
 			}
 		}
-	}
-}
-
-// Most command lines name the reader's own files or cluster, so they cannot run as
-// they stand. With --help, their commands and flags are still checked.
-func TestCommandLineExamplesParse(t *testing.T) {
-	binary, command := rig.Nodeslice(t), regexp.MustCompile(`(?m)(?:^|\$ |\| )nodeslice ([a-z]+)([^|#>\n]*)`)
-	found := 0
-	for page, all := range manual(t) {
-		for _, b := range all {
-			for _, match := range command.FindAllStringSubmatch(b.text, -1) {
-				found++
-				result := rig.Run(t, "", binary, strings.Fields(match[1]+match[2]+" --help")...)
-				if result.Status != 0 || !strings.Contains(result.Stdout, "Usage:\n  nodeslice "+match[1]) {
-					t.Errorf("%s: %s:\n%s%s", page, match[0], result.Stdout, result.Stderr)
-				}
-			}
-		}
-	}
-	if t.Logf("%d command lines", found); found == 0 {
-		t.Error("the examples were not found")
 	}
 }

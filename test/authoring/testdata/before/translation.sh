@@ -1,0 +1,1 @@
+nodeslice translate --root "$MACHINE" > slices.yaml
