@@ -5,8 +5,6 @@ package agent_test
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -76,15 +74,12 @@ func (n *node) boot(id string) {
 	machinetest.Write(n.t, n.root, "-- proc/sys/kernel/random/boot_id --\n"+id+"\n")
 }
 
-// set changes a file of a PCI function, which like sysfs is never half-written.
 func (n *node) set(address, file, content string) {
-	path := filepath.Join(n.root, "sys/bus/pci/devices", address, file)
-	rig.Check(n.t, os.WriteFile(path+".new", []byte(content+"\n"), 0o644))
-	rig.Check(n.t, os.Rename(path+".new", path))
+	machinetest.SetPCI(n.t, n.root, address, file, content)
 }
 
 func (n *node) countFatalErrors(address string, count int) {
-	n.set(address, "aer_dev_fatal", fmt.Sprintf("DLP %d\nTOTAL_ERR_FATAL %[1]d", count))
+	machinetest.CountFatalErrors(n.t, n.root, address, count)
 }
 
 // plug adds GPUs, each complete by the time that it is on the bus.
@@ -151,15 +146,7 @@ func (a *agent) logs(text string) {
 	a.wait("the log", func() error { return contains(a.Log(), text) })
 }
 
-func (a *agent) get(path string) string {
-	response, err := http.Get(a.url + path)
-	if err != nil {
-		return err.Error()
-	}
-	defer response.Body.Close()
-	body, _ := io.ReadAll(response.Body)
-	return fmt.Sprintf("%d %s", response.StatusCode, body)
-}
+func (a *agent) get(path string) string { return rig.Get(a.url + path) }
 
 func (a *agent) ready() {
 	a.t.Helper()

@@ -3,7 +3,6 @@ package authoring
 import (
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -147,12 +146,8 @@ func (r reader) startAgent(command string) *rig.Process {
 	command = strings.Replace(strings.TrimSpace(command), ":8080", address, 1)
 	agent := rig.Spawn(r, nil, "env", r.command("exec "+command+` --root "$MACHINE" --state-dir state --kubelet-dir ""`)...)
 	rig.Eventually(r, "the agent", func() error {
-		response, err := http.Get("http://" + address + "/readyz")
-		if err != nil {
-			return err
-		}
-		if response.Body.Close(); response.StatusCode != http.StatusOK {
-			return fmt.Errorf("/readyz: %s", response.Status)
+		if answer := rig.Get("http://" + address + "/readyz"); !strings.HasPrefix(answer, "200 ok") {
+			return fmt.Errorf("/readyz: %s", answer)
 		}
 		return nil
 	})
@@ -160,8 +155,7 @@ func (r reader) startAgent(command string) *rig.Process {
 }
 
 func (r reader) failGPU(agent *rig.Process) {
-	counters := filepath.Join(r.machine, "sys/bus/pci/devices/0000:13:00.0/aer_dev_fatal")
-	rig.Check(r, os.WriteFile(counters, []byte("TOTAL_ERR_FATAL 1\n"), 0o644))
+	machinetest.CountFatalErrors(r, r.machine, "0000:13:00.0", 1)
 	rig.Check(r, agent.Cmd.Process.Signal(syscall.SIGHUP))
 	rig.Eventually(r, "the failure", func() error {
 		if got := r.run(adapt("nodeslice health")); got.Status != 1 {

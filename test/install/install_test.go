@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nodeslice/nodeslice/internal/machinetest"
 	"github.com/nodeslice/nodeslice/test/rig"
 )
 
@@ -130,8 +131,7 @@ func testAgent(t *testing.T, c *rig.Cluster, v variant, p *pod) {
 	failed(0)
 
 	// A failure takes every other kind of write: two updates and an Event.
-	counters := filepath.Join(p.machine, "sys/bus/pci/devices/0000:13:00.0/aer_dev_fatal")
-	rig.Check(t, os.WriteFile(counters, []byte("TOTAL_ERR_FATAL 1\n"), 0o644))
+	machinetest.CountFatalErrors(t, p.machine, "0000:13:00.0", 1)
 	rig.Check(t, agent.Cmd.Process.Signal(syscall.SIGHUP))
 	failed(1)
 	rig.Eventually(t, "an Event", func() error {
