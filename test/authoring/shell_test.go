@@ -55,6 +55,14 @@ func TestShellExamples(t *testing.T) {
 	c.AddNode(t, "worker-1")
 	c.AddNode(t, "worker-2")
 	pages := manual(t)
+	if !slices.ContainsFunc(pages["README.md"], func(b block) bool {
+		return b.language == "console" && strings.HasPrefix(b.text, "$ nodeslice probe -o tree\n") && !strings.Contains(b.text, "...")
+	}) {
+		t.Error("the README does not show a whole tree")
+	}
+	if !slices.ContainsFunc(pages["tutorial.md"], func(b block) bool { return b.language == "text" }) {
+		t.Error("the tutorial shows no output")
+	}
 	maps.DeleteFunc(pages, func(_ string, all []block) bool { return len(all) == 0 })
 	for _, page := range slices.Sorted(maps.Keys(pages)) {
 		t.Run(page, func(t *testing.T) {
