@@ -8,6 +8,6 @@ bench-translate:
 
 # `make test` runs only the seeds of these.
 fuzz:
-	$(FUZZ) FuzzRead ./internal/manifest
-	$(FUZZ) FuzzWrite ./internal/manifest
+	$(FUZZ) FuzzRead ./internal/input/manifest
+	$(FUZZ) FuzzWrite ./internal/input/manifest
 	$(FUZZ) FuzzInput ./internal/translate

@@ -9,9 +9,9 @@ import (
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/cputopo"
-	"github.com/nodeslice/nodeslice/internal/pcibus"
-	"github.com/nodeslice/nodeslice/internal/sysfs"
+	"github.com/nodeslice/nodeslice/internal/host/cputopo"
+	"github.com/nodeslice/nodeslice/internal/host/pcibus"
+	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 )
 
 // Source discovers some features of a machine.

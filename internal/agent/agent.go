@@ -16,13 +16,13 @@ import (
 	"k8s.io/client-go/rest"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/config"
-	"github.com/nodeslice/nodeslice/internal/kube"
-	"github.com/nodeslice/nodeslice/internal/plugin"
-	"github.com/nodeslice/nodeslice/internal/publish"
-	"github.com/nodeslice/nodeslice/internal/state"
+	"github.com/nodeslice/nodeslice/internal/agent/plugin"
+	"github.com/nodeslice/nodeslice/internal/agent/state"
+	"github.com/nodeslice/nodeslice/internal/cluster/kube"
+	"github.com/nodeslice/nodeslice/internal/cluster/publish"
+	"github.com/nodeslice/nodeslice/internal/cluster/watch"
+	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/translate"
-	"github.com/nodeslice/nodeslice/internal/watch"
 	"github.com/nodeslice/nodeslice/source"
 )
 

@@ -15,10 +15,10 @@ import (
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/config"
-	"github.com/nodeslice/nodeslice/internal/featuresd"
-	"github.com/nodeslice/nodeslice/internal/machinetest"
-	"github.com/nodeslice/nodeslice/internal/probe"
+	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/machine/featuresd"
+	"github.com/nodeslice/nodeslice/internal/machine/probe"
+	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
 	"github.com/nodeslice/nodeslice/internal/translate"
 	"github.com/nodeslice/nodeslice/source"
 )

@@ -14,12 +14,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/inventory"
-	"github.com/nodeslice/nodeslice/internal/kube"
-	"github.com/nodeslice/nodeslice/internal/publish"
-	"github.com/nodeslice/nodeslice/internal/sliceapi"
-	"github.com/nodeslice/nodeslice/internal/watch"
-	"github.com/nodeslice/nodeslice/internal/yield"
+	"github.com/nodeslice/nodeslice/internal/agent/yield"
+	"github.com/nodeslice/nodeslice/internal/cluster/kube"
+	"github.com/nodeslice/nodeslice/internal/cluster/publish"
+	"github.com/nodeslice/nodeslice/internal/cluster/watch"
+	"github.com/nodeslice/nodeslice/internal/input/inventory"
+	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
 
 // errNoDRA is why a node gets no slices although nothing is wrong.

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodeslice/nodeslice/internal/health"
+	"github.com/nodeslice/nodeslice/internal/agent/health"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 

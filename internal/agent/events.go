@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/nodeslice/nodeslice/internal/health"
+	"github.com/nodeslice/nodeslice/internal/agent/health"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 

@@ -8,9 +8,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/nodeslice/nodeslice/internal/publish"
+	"github.com/nodeslice/nodeslice/internal/agent/state"
+	"github.com/nodeslice/nodeslice/internal/cluster/publish"
 	"github.com/nodeslice/nodeslice/internal/schema"
-	"github.com/nodeslice/nodeslice/internal/state"
 )
 
 // metrics are listed in docs/agent.md, and their names are public interface.

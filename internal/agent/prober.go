@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/health"
-	"github.com/nodeslice/nodeslice/internal/probe"
+	"github.com/nodeslice/nodeslice/internal/agent/health"
+	"github.com/nodeslice/nodeslice/internal/machine/probe"
 	"github.com/nodeslice/nodeslice/source"
 )
 

@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/health"
-	"github.com/nodeslice/nodeslice/internal/kube"
-	"github.com/nodeslice/nodeslice/internal/publish"
+	"github.com/nodeslice/nodeslice/internal/agent/health"
+	"github.com/nodeslice/nodeslice/internal/cluster/kube"
+	"github.com/nodeslice/nodeslice/internal/cluster/publish"
 	"github.com/nodeslice/nodeslice/internal/translate"
 )
 

@@ -10,10 +10,10 @@ import (
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/featuresd"
-	"github.com/nodeslice/nodeslice/internal/health"
-	"github.com/nodeslice/nodeslice/internal/plugin"
-	"github.com/nodeslice/nodeslice/internal/yield"
+	"github.com/nodeslice/nodeslice/internal/agent/health"
+	"github.com/nodeslice/nodeslice/internal/agent/plugin"
+	"github.com/nodeslice/nodeslice/internal/agent/yield"
+	"github.com/nodeslice/nodeslice/internal/machine/featuresd"
 )
 
 type outcome int

@@ -12,11 +12,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 
-	"github.com/nodeslice/nodeslice/internal/claim"
-	"github.com/nodeslice/nodeslice/internal/manifest"
+	"github.com/nodeslice/nodeslice/internal/authoring/claim"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/schema"
-	"github.com/nodeslice/nodeslice/internal/sliceapi"
 	"github.com/nodeslice/nodeslice/internal/translate"
+	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
 
 type claimFlags struct {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodeslice/nodeslice/internal/explain"
-	"github.com/nodeslice/nodeslice/internal/manifest"
+	"github.com/nodeslice/nodeslice/internal/authoring/explain"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
 )
 
 func (a *app) explainCommand() *cobra.Command {

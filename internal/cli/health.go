@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodeslice/nodeslice/internal/agent"
-	"github.com/nodeslice/nodeslice/internal/manifest"
+	"github.com/nodeslice/nodeslice/internal/agent/state"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/schema"
-	"github.com/nodeslice/nodeslice/internal/state"
 	"github.com/nodeslice/nodeslice/internal/text"
 )
 

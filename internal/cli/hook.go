@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/featuresd"
+	"github.com/nodeslice/nodeslice/internal/machine/featuresd"
 )
 
 // Two values of probe's --output. The first is also one of run's --only.

@@ -10,9 +10,9 @@ import (
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/inventory"
-	"github.com/nodeslice/nodeslice/internal/probe"
-	"github.com/nodeslice/nodeslice/internal/sysfs"
+	"github.com/nodeslice/nodeslice/internal/host/sysfs"
+	"github.com/nodeslice/nodeslice/internal/input/inventory"
+	"github.com/nodeslice/nodeslice/internal/machine/probe"
 )
 
 // probeTimeout ends the wait for a driver that is stuck. Waking a GPU can take seconds.

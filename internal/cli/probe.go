@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodeslice/nodeslice/internal/config"
-	"github.com/nodeslice/nodeslice/internal/inventory"
-	"github.com/nodeslice/nodeslice/internal/manifest"
-	"github.com/nodeslice/nodeslice/internal/probe"
+	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/input/inventory"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
+	"github.com/nodeslice/nodeslice/internal/machine/probe"
 )
 
 // probeFlags override the probe section of the configuration.

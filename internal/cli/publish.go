@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodeslice/nodeslice/internal/config"
-	"github.com/nodeslice/nodeslice/internal/inventory"
-	"github.com/nodeslice/nodeslice/internal/publish"
-	"github.com/nodeslice/nodeslice/internal/sliceapi"
+	"github.com/nodeslice/nodeslice/internal/cluster/publish"
+	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/input/inventory"
 	"github.com/nodeslice/nodeslice/internal/translate"
+	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
 
 // writeFlags are those of the commands that write to a cluster once.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodeslice/nodeslice/internal/rule"
+	"github.com/nodeslice/nodeslice/internal/authoring/rule"
 )
 
 func (a *app) ruleCommand() *cobra.Command {

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 	resourcev1 "k8s.io/api/resource/v1"
 
-	"github.com/nodeslice/nodeslice/internal/manifest"
-	"github.com/nodeslice/nodeslice/internal/rule"
-	"github.com/nodeslice/nodeslice/internal/rule/convert"
+	"github.com/nodeslice/nodeslice/internal/authoring/rule"
+	"github.com/nodeslice/nodeslice/internal/authoring/rule/convert"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
 )
 
 type ruleConvertFlags struct {

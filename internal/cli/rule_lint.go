@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodeslice/nodeslice/internal/manifest"
-	"github.com/nodeslice/nodeslice/internal/rule/lint"
+	"github.com/nodeslice/nodeslice/internal/authoring/rule/lint"
+	"github.com/nodeslice/nodeslice/internal/fleet/tally"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/schema"
-	"github.com/nodeslice/nodeslice/internal/tally"
 )
 
 func (a *app) ruleLintCommand() *cobra.Command {

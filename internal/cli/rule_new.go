@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodeslice/nodeslice/internal/rule/scaffold"
+	"github.com/nodeslice/nodeslice/internal/authoring/rule/scaffold"
 	"github.com/nodeslice/nodeslice/internal/translate"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodeslice/nodeslice/internal/rule"
-	"github.com/nodeslice/nodeslice/internal/rule/expect"
-	"github.com/nodeslice/nodeslice/internal/rule/report"
+	"github.com/nodeslice/nodeslice/internal/authoring/rule"
+	"github.com/nodeslice/nodeslice/internal/authoring/rule/expect"
+	"github.com/nodeslice/nodeslice/internal/authoring/rule/report"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 

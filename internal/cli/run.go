@@ -19,14 +19,14 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/nodeslice/nodeslice/internal/agent"
-	"github.com/nodeslice/nodeslice/internal/config"
-	"github.com/nodeslice/nodeslice/internal/featuresd"
-	"github.com/nodeslice/nodeslice/internal/kube"
-	"github.com/nodeslice/nodeslice/internal/probe"
-	"github.com/nodeslice/nodeslice/internal/publish"
-	"github.com/nodeslice/nodeslice/internal/resident"
-	"github.com/nodeslice/nodeslice/internal/state"
-	"github.com/nodeslice/nodeslice/internal/uevent"
+	"github.com/nodeslice/nodeslice/internal/agent/resident"
+	"github.com/nodeslice/nodeslice/internal/agent/state"
+	"github.com/nodeslice/nodeslice/internal/cluster/kube"
+	"github.com/nodeslice/nodeslice/internal/cluster/publish"
+	"github.com/nodeslice/nodeslice/internal/host/uevent"
+	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/machine/featuresd"
+	"github.com/nodeslice/nodeslice/internal/machine/probe"
 	"github.com/nodeslice/nodeslice/source"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/nodeslice/nodeslice/internal/render"
+	"github.com/nodeslice/nodeslice/internal/machine/render"
 )
 
 // screen describes standard output. Its width is 0 unless it is a terminal.

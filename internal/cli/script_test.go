@@ -11,7 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/nodeslice/nodeslice/internal/cli"
-	"github.com/nodeslice/nodeslice/internal/machinetest"
+	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
 )
 
 var update = flag.Bool("update", false, "rewrite the files that the scripts compare with")

@@ -13,11 +13,11 @@ import (
 	"golang.org/x/term"
 	resourcev1 "k8s.io/api/resource/v1"
 
-	"github.com/nodeslice/nodeslice/internal/inventory"
-	"github.com/nodeslice/nodeslice/internal/manifest"
-	"github.com/nodeslice/nodeslice/internal/publish"
-	"github.com/nodeslice/nodeslice/internal/sliceapi"
+	"github.com/nodeslice/nodeslice/internal/cluster/publish"
+	"github.com/nodeslice/nodeslice/internal/input/inventory"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/translate"
+	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
 
 type translateFlags struct {

@@ -8,10 +8,10 @@ import (
 
 	resourcev1 "k8s.io/api/resource/v1"
 
-	"github.com/nodeslice/nodeslice/internal/config"
+	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/schema"
-	"github.com/nodeslice/nodeslice/internal/sliceapi"
 	"github.com/nodeslice/nodeslice/internal/text"
+	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
 
 // maxTaints is the limit of 1.33 and 1.34, and so what every server takes.

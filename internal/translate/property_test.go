@@ -19,12 +19,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/config"
-	"github.com/nodeslice/nodeslice/internal/featuretest"
-	"github.com/nodeslice/nodeslice/internal/inventory"
-	"github.com/nodeslice/nodeslice/internal/manifest"
-	"github.com/nodeslice/nodeslice/internal/sliceapi"
+	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/input/inventory"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
+	"github.com/nodeslice/nodeslice/internal/testing/featuretest"
 	"github.com/nodeslice/nodeslice/internal/translate"
+	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
 
 func check(t testing.TB, err error) {

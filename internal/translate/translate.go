@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/config"
+	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/schema"
-	"github.com/nodeslice/nodeslice/internal/sliceapi"
+	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
 
 // DefaultDriver is the DRA driver name unless another is given.

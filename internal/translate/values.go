@@ -9,7 +9,7 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/nodeslice/nodeslice/internal/manifest"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/internal/text"
 )

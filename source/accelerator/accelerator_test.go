@@ -4,8 +4,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/nodeslice/nodeslice/internal/machinetest"
 	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
 	"github.com/nodeslice/nodeslice/source/accelerator"
 )
 

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/nodeslice/nodeslice/internal/machinetest"
 	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
 	"github.com/nodeslice/nodeslice/source/accelerator"
 )
 

@@ -4,8 +4,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 	"github.com/nodeslice/nodeslice/internal/schema"
-	"github.com/nodeslice/nodeslice/internal/sysfs"
 	"github.com/nodeslice/nodeslice/source"
 )
 

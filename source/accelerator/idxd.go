@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/nodeslice/nodeslice/internal/sysfs"
+	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 	"github.com/nodeslice/nodeslice/source"
 )
 

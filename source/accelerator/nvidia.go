@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/nodeslice/nodeslice/internal/sysfs"
+	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 	"github.com/nodeslice/nodeslice/source"
 )
 

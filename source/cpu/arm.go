@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodeslice/nodeslice/internal/sysfs"
+	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 	"github.com/nodeslice/nodeslice/source"
 )
 

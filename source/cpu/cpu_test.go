@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodeslice/nodeslice/internal/machinetest"
 	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
 	"github.com/nodeslice/nodeslice/source/cpu"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/utils/cpuset"
 
-	"github.com/nodeslice/nodeslice/internal/cputopo"
+	"github.com/nodeslice/nodeslice/internal/host/cputopo"
 	"github.com/nodeslice/nodeslice/source"
 )
 

@@ -3,8 +3,8 @@ package nic_test
 import (
 	"testing"
 
-	"github.com/nodeslice/nodeslice/internal/machinetest"
 	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
 	"github.com/nodeslice/nodeslice/source/nic"
 )
 

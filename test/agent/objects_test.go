@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/kube"
+	"github.com/nodeslice/nodeslice/internal/cluster/kube"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/test/rig"
 )

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodeslice/nodeslice/internal/machinetest"
+	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
 	"github.com/nodeslice/nodeslice/test/rig"
 )
 

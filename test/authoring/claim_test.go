@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nodeslice/nodeslice/internal/claim"
-	"github.com/nodeslice/nodeslice/internal/manifest"
+	"github.com/nodeslice/nodeslice/internal/authoring/claim"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/translate"
 	"github.com/nodeslice/nodeslice/test/rig"
 )

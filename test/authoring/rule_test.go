@@ -18,8 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/kube"
-	"github.com/nodeslice/nodeslice/internal/rule"
+	"github.com/nodeslice/nodeslice/internal/authoring/rule"
+	"github.com/nodeslice/nodeslice/internal/cluster/kube"
 	"github.com/nodeslice/nodeslice/test/rig"
 )
 

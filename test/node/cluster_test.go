@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/kube"
+	"github.com/nodeslice/nodeslice/internal/cluster/kube"
 	"github.com/nodeslice/nodeslice/test/rig"
 )
 

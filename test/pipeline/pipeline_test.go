@@ -12,9 +12,9 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nodeslice/nodeslice/internal/machinetest"
-	"github.com/nodeslice/nodeslice/internal/sliceapi"
+	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
 	"github.com/nodeslice/nodeslice/internal/translate"
+	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 	"github.com/nodeslice/nodeslice/test/rig"
 )
 

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/inventory"
-	"github.com/nodeslice/nodeslice/internal/kube"
+	"github.com/nodeslice/nodeslice/internal/cluster/kube"
+	"github.com/nodeslice/nodeslice/internal/input/inventory"
 	"github.com/nodeslice/nodeslice/test/rig"
 )
 

@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 
-	"github.com/nodeslice/nodeslice/internal/kube"
+	"github.com/nodeslice/nodeslice/internal/cluster/kube"
 )
 
 // Namespace is NFD's, and exists in every cluster.

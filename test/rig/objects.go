@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/restmapper"
 
-	"github.com/nodeslice/nodeslice/internal/kube"
+	"github.com/nodeslice/nodeslice/internal/cluster/kube"
 )
 
 // Apply does what `kubectl apply --server-side --force-conflicts` does, as the field

@@ -12,13 +12,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/config"
-	"github.com/nodeslice/nodeslice/internal/featuretest"
-	"github.com/nodeslice/nodeslice/internal/inventory"
-	"github.com/nodeslice/nodeslice/internal/kube"
-	"github.com/nodeslice/nodeslice/internal/machinetest"
+	"github.com/nodeslice/nodeslice/internal/cluster/kube"
+	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/input/inventory"
 	"github.com/nodeslice/nodeslice/internal/schema"
-	"github.com/nodeslice/nodeslice/internal/sliceapi"
+	"github.com/nodeslice/nodeslice/internal/testing/featuretest"
+	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
+	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
 
 // CheckRoundTrips shows that the server stores, in a version of ResourceSlice, the

@@ -20,10 +20,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/nodeslice/nodeslice/internal/config"
-	"github.com/nodeslice/nodeslice/internal/machinetest"
-	"github.com/nodeslice/nodeslice/internal/manifest"
-	"github.com/nodeslice/nodeslice/internal/probe"
+	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
+	"github.com/nodeslice/nodeslice/internal/machine/probe"
+	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
 	"github.com/nodeslice/nodeslice/source"
 )
 

@@ -1,0 +1,105 @@
+// Package state is what the agent keeps on disk, so that a restart changes
+// nothing that it publishes.
+package state
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/agent/health"
+	"github.com/nodeslice/nodeslice/internal/agent/yield"
+)
+
+const (
+	// Version is the version of the file. Fields may be added without raising it.
+	Version = 1
+	// DefaultDir holds the file unless told otherwise.
+	DefaultDir = "/var/lib/nodeslice"
+
+	fileName = "state.json"
+)
+
+// State is the content of the file.
+type State struct {
+	Version int `json:"version"`
+	// BootID is the boot that Sources and Devices belong to.
+	BootID  string            `json:"bootID"`
+	Sources map[string]Source `json:"sources"`
+	Devices health.Records    `json:"devices"`
+	Yields  yield.Yields      `json:"yields"`
+}
+
+// Source is the last good result of one source.
+type Source struct {
+	Features nfd.Features `json:"features"`
+	// FailingSince is set while the source fails or hangs.
+	FailingSince time.Time `json:"failingSince,omitzero"`
+}
+
+// New returns the state of an agent that has never run.
+func New() *State {
+	return &State{Version: Version, Sources: map[string]Source{}, Devices: health.Records{}, Yields: yield.Yields{}}
+}
+
+// EnterBoot drops what a reboot makes void. Yields stay, as the claims on other
+// drivers' devices do. An unknown boot id counts as the same boot.
+func (s *State) EnterBoot(id string) {
+	if id == "" || id == s.BootID {
+		return
+	}
+	if s.BootID != "" {
+		clear(s.Sources)
+		clear(s.Devices)
+	}
+	s.BootID = id
+}
+
+// Read reads the file in dir.
+func Read(dir string) (*State, error) {
+	path := filepath.Join(dir, fileName)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	s, err := decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+func decode(data []byte) (*State, error) {
+	// Another version may give the other fields other types.
+	var head struct {
+		Version int `json:"version"`
+	}
+	if err := json.Unmarshal(data, &head); err != nil {
+		return nil, err
+	}
+	if head.Version != Version {
+		return nil, fmt.Errorf("the state has version %d, and this nodeslice reads version %d", head.Version, Version)
+	}
+	s := New()
+	if err := json.Unmarshal(data, s); err != nil {
+		return nil, err
+	}
+	if s.Sources == nil || s.Devices == nil || s.Yields == nil {
+		return nil, fmt.Errorf("one of sources, devices and yields is null")
+	}
+	for key, r := range s.Devices {
+		if r == nil || len(r.Instances) == 0 {
+			return nil, fmt.Errorf("device %s has no instances", key)
+		}
+		for _, in := range r.Instances {
+			if in.Index < 0 || in.Elements == nil {
+				return nil, fmt.Errorf("device %s has an incomplete instance", key)
+			}
+		}
+	}
+	return s, nil
+}

@@ -1,0 +1,119 @@
+package state
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/nodeslice/nodeslice/internal/agent/health"
+)
+
+// version1 is a file as the first release wrote it. It must stay readable.
+const version1 = `{"version":1,"bootID":"boot-a",
+"sources":{"cpu":{"features":{"flags":null,"attributes":{"hw.cpu":{"elements":{"cores":"8"}}},"instances":null}}},
+"devices":{"0000:3b:00.0":{"status":{"health":"failed","reason":"aer-fatal"},"since":"2030-01-01T00:00:00Z",
+  "condition":{"health":"ok"},"counts":{"aer_dev_fatal":3},"error":"aer-fatal","errorAt":"2030-01-01T00:00:00Z",
+  "instances":[{"feature":"hw.accelerator","index":0,"elements":{"address":"0000:3b:00.0"}}]}},
+"yields":{"0000:5e:00.0":{"to":"DRA driver gpu.example.com","lapsedAt":"2030-01-01T00:00:00Z"}}}`
+
+func locked(t *testing.T, content string) (*Store, string) {
+	t.Helper()
+	dir := t.TempDir()
+	path := filepath.Join(dir, fileName)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	store, err := Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(store.Close)
+	if ok, err := store.TryLock(); !ok {
+		t.Fatalf("the lock is taken: %v", err)
+	}
+	return store, path
+}
+
+func TestVersion1IsReadAndRewrittenOnlyOnChange(t *testing.T) {
+	store, path := locked(t, version1)
+	s, err := store.Load()
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := s.Devices["0000:3b:00.0"]
+	if r.Status != (health.Status{Health: "failed", Reason: "aer-fatal"}) || r.Counts["aer_dev_fatal"] != 3 || r.Since.Year() != 2030 {
+		t.Errorf("read %+v", r)
+	}
+	if err := store.Save(s); err != nil {
+		t.Fatal(err)
+	}
+	if data, _ := os.ReadFile(path); string(data) != version1 {
+		t.Error("an unchanged state was written")
+	}
+	r.Counts["aer_dev_fatal"]++
+	if err := store.Save(s); err != nil {
+		t.Fatal(err)
+	}
+	again, err := Read(filepath.Dir(path))
+	if diff := cmp.Diff(s, again); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func TestOnlyYieldsSurviveAReboot(t *testing.T) {
+	s, err := decode([]byte(version1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.EnterBoot("boot-a")
+	s.EnterBoot("")
+	if len(s.Devices) != 1 || len(s.Sources) != 1 {
+		t.Fatalf("the same boot lost its state: %+v", s)
+	}
+	s.EnterBoot("boot-b")
+	if len(s.Devices) != 0 || len(s.Sources) != 0 || len(s.Yields) != 1 {
+		t.Errorf("after a reboot: %+v", s)
+	}
+}
+
+func TestUnusableFileIsSetAside(t *testing.T) {
+	for content, cause := range map[string]string{
+		version1[:40]:                               "unexpected end",
+		`{"version":2,"devices":[]}`:                "has version 2",
+		`{"version":1,"yields":null}`:               "is null",
+		`{"version":1,"devices":{"a":null}}`:        "no instances",
+		strings.Replace(version1, ":0,", ":-1,", 1): "incomplete instance",
+	} {
+		store, path := locked(t, content)
+		s, err := store.Load()
+		if err == nil || !strings.Contains(err.Error(), cause) || !cmp.Equal(s, New()) {
+			t.Errorf("%s: got %+v and %v, want a new state and %q", content, s, err, cause)
+		}
+		if kept, _ := os.ReadFile(path + ".unreadable"); string(kept) != content {
+			t.Errorf("%s: the file was not kept", content)
+		}
+	}
+}
+
+func TestOneHolderAtATime(t *testing.T) {
+	first, path := locked(t, "{")
+	second, err := Open(filepath.Dir(path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer second.Close()
+	if ok, err := second.TryLock(); ok || err != nil {
+		t.Fatalf("got %v and %v for a lock that is held", ok, err)
+	}
+	_, _ = second.Load()
+	if _, err := os.Stat(path); err != nil {
+		t.Errorf("an agent without the lock moved the file: %v", err)
+	}
+	first.Close()
+	if ok, err := second.TryLock(); !ok {
+		t.Errorf("a freed lock cannot be taken: %v", err)
+	}
+}

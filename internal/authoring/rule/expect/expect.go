@@ -1,0 +1,215 @@
+// Package expect checks the results of rule test against an expectations file.
+package expect
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/nodeslice/nodeslice/internal/authoring/rule"
+	"github.com/nodeslice/nodeslice/internal/authoring/rule/report"
+	"github.com/nodeslice/nodeslice/internal/fleet/tally"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
+)
+
+// Version is the only version of the file so far.
+const Version = 1
+
+// File is an expectations file.
+type File struct {
+	Version int           `json:"version"`
+	Nodes   []Expectation `json:"nodes"`
+}
+
+// Expectation is what must hold on each node whose name fits a pattern.
+type Expectation struct {
+	// Name may hold the wildcards of path.Match.
+	Name              string            `json:"name"`
+	Labels            map[string]string `json:"labels"`
+	Annotations       map[string]string `json:"annotations"`
+	Taints            []corev1.Taint    `json:"taints"`
+	ExtendedResources map[string]string `json:"extendedResources"`
+	// Exact forbids all other output of each of the four kinds that is given.
+	Exact bool `json:"exact"`
+	// Absent lists keys that must be in none of the four.
+	Absent []string `json:"absent"`
+	// Rules says which rules match, by "rule" or "object/rule".
+	Rules map[string]bool `json:"rules"`
+	// Groups says which NodeFeatureGroups the node is in.
+	Groups map[string]bool `json:"groups"`
+}
+
+// Miss is one expectation that does not hold.
+type Miss struct {
+	Node    string `json:"node"`
+	Message string `json:"message"`
+}
+
+// Read returns the expectations in a file.
+func Read(file string, stdin io.Reader) ([]Expectation, error) {
+	var all []Expectation
+	err := manifest.Read([]string{file}, stdin, func(doc *manifest.Document) error {
+		var f File
+		if err := doc.Decode(&f); err != nil {
+			return err
+		}
+		if f.Version != Version {
+			return fmt.Errorf("%s: want \"version: %d\"", doc.File, Version)
+		}
+		for i, e := range f.Nodes {
+			if err := e.validate(); err != nil {
+				return fmt.Errorf("%s: nodes[%d]: %w", doc.File, i, err)
+			}
+		}
+		all = append(all, f.Nodes...)
+		return nil
+	})
+	if err == nil && len(all) == 0 {
+		err = fmt.Errorf("%s expects nothing", file)
+	}
+	return all, err
+}
+
+func (e Expectation) validate() error {
+	if _, err := path.Match(e.Name, ""); err != nil || e.Name == "" {
+		return fmt.Errorf("name must be a node's name or a pattern such as \"gpu-*\", not %q", e.Name)
+	}
+	given := e.Labels != nil || e.Annotations != nil || e.Taints != nil || e.ExtendedResources != nil
+	if (!e.Exact || !given) && len(e.Labels)+len(e.Annotations)+len(e.Taints)+len(e.ExtendedResources)+len(e.Absent)+len(e.Rules)+len(e.Groups) == 0 {
+		return errors.New("it expects nothing")
+	}
+	return nil
+}
+
+// Check returns the misses, and how many nodes were checked. A pattern that fits no
+// node is a miss, and so is a rule or group that does not exist.
+func Check(expectations []Expectation, results []rule.Result, master rule.Master) (misses []Miss, checked int) {
+	nodes := map[string]bool{}
+	for _, e := range expectations {
+		found := false
+		for _, r := range results {
+			if fits, _ := path.Match(e.Name, r.Name); !fits {
+				continue
+			}
+			found, nodes[r.Name] = true, true
+			for _, message := range slices.Concat(e.checkOutput(r, master), e.checkRules(r)) {
+				misses = append(misses, Miss{r.Name, message})
+			}
+		}
+		if !found {
+			misses = append(misses, Miss{e.Name, "no such node in the input"})
+		}
+	}
+	return misses, len(nodes)
+}
+
+func (e Expectation) checkOutput(r rule.Result, master rule.Master) (misses []string) {
+	for _, kind := range []struct {
+		name       string
+		given      bool
+		want, have map[string]string
+	}{
+		{rule.Label, e.Labels != nil, e.Labels, r.Labels},
+		{rule.Annotation, e.Annotations != nil, e.Annotations, r.Annotations},
+		{rule.Taint, e.Taints != nil, rule.TaintMap(e.Taints), rule.TaintMap(r.Taints)},
+		{rule.Resource, e.ExtendedResources != nil, e.ExtendedResources, r.ExtendedResources},
+	} {
+		wanted := map[string]bool{}
+		for _, written := range slices.Sorted(maps.Keys(kind.want)) {
+			key, want := master.Key(written), kind.want[written]
+			wanted[key] = true
+			if have, ok := kind.have[key]; !ok {
+				misses = append(misses, report.Output(kind.name, key, want)+" is missing"+whyDropped(r, kind.name, key))
+			} else if !same(kind.name, have, want) {
+				misses = append(misses, fmt.Sprintf("%s %s is %q, expected %q", kind.name, key, have, want))
+			}
+		}
+		for _, key := range slices.Sorted(maps.Keys(kind.have)) {
+			name, _, _ := strings.Cut(key, ":") // a taint's effect
+			absent := slices.ContainsFunc(e.Absent, func(k string) bool { return master.Key(k) == name })
+			if absent || e.Exact && kind.given && !wanted[key] {
+				misses = append(misses, report.Output(kind.name, key, kind.have[key])+" is not expected")
+			}
+		}
+	}
+	return misses
+}
+
+func same(kind, have, want string) bool {
+	if quantity, ok := rule.Quantity(want); ok && kind == rule.Resource {
+		return quantity.Equal(resource.MustParse(have))
+	}
+	return have == want
+}
+
+func whyDropped(r rule.Result, kind, key string) string {
+	for _, d := range r.Dropped {
+		if d.Kind == kind && d.Key == key {
+			return " (dropped: " + d.Reason + ")"
+		}
+	}
+	return ""
+}
+
+func (e Expectation) checkRules(r rule.Result) (misses []string) {
+	for _, name := range slices.Sorted(maps.Keys(e.Rules)) {
+		found := false
+		for _, o := range r.Rules {
+			if name != o.Name && name != o.Object+"/"+o.Name {
+				continue
+			}
+			found = true
+			switch {
+			case o.Error != "":
+				misses = append(misses, fmt.Sprintf("rule %s fails: %s", name, o.Error))
+			case o.Matched && !e.Rules[name]:
+				misses = append(misses, fmt.Sprintf("rule %s matches, and should not", name))
+			case !o.Matched && e.Rules[name]:
+				var why []string
+				for _, miss := range o.Why {
+					why = append(why, report.Why(miss)...)
+				}
+				misses = append(misses, fmt.Sprintf("rule %s does not match: %s", name, strings.ReplaceAll(strings.Join(why, ";"), ";  ", "; ")))
+			}
+		}
+		if !found {
+			misses = append(misses, fmt.Sprintf("there is no rule %s", name))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Groups)) {
+		switch member := slices.Contains(r.Groups, name); {
+		case !slices.ContainsFunc(r.Rules, func(o rule.Outcome) bool { return o.Kind == rule.KindGroup && o.Object == name }):
+			misses = append(misses, fmt.Sprintf("there is no group %s", name))
+		case member && !e.Groups[name]:
+			misses = append(misses, fmt.Sprintf("the node is in group %s, and should not be", name))
+		case !member && e.Groups[name]:
+			misses = append(misses, fmt.Sprintf("the node is not in group %s", name))
+		}
+	}
+	return misses
+}
+
+// Write lists misses for a person, by groups of nodes that miss alike.
+func Write(w io.Writer, misses []Miss, checked int, wide bool) error {
+	p := tally.NewPrinter(w, wide)
+	var groups tally.Groups
+	byNode := map[string][]string{}
+	for _, miss := range misses {
+		byNode[miss.Node] = append(byNode[miss.Node], miss.Message)
+	}
+	for _, node := range slices.Sorted(maps.Keys(byNode)) {
+		groups.Add(node, "MISS", byNode[node]...)
+	}
+	p.Groups(0, groups)
+	if len(misses) == 0 {
+		p.Line(0, "ok: all expectations hold on %s", tally.Count(checked, "node"))
+	}
+	return p.Flush()
+}

@@ -1,0 +1,248 @@
+package lint
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/authoring/rule"
+	"github.com/nodeslice/nodeslice/internal/schema"
+)
+
+const header = "apiVersion: nfd.k8s-sigs.io/v1alpha1\nkind: NodeFeatureRule\nmetadata: {name: test}\nspec:\n  rules:\n"
+
+func lint(t *testing.T, text string) []Finding {
+	t.Helper()
+	objects, err := rule.Read([]string{"-"}, strings.NewReader(text))
+	if err != nil {
+		t.Fatalf("%s: %v", text, err)
+	}
+	catalog := NewCatalog(schema.Builtin())
+	catalog.Learn(nfd.Features{
+		Flags:     map[string]nfd.FlagFeatureSet{"vendor.flags": nfd.NewFlagFeatures("fast"), "Shouty.Name": nfd.NewFlagFeatures()},
+		Instances: map[string]nfd.InstanceFeatureSet{"vendor.card": nfd.NewInstanceFeatures(nfd.InstanceFeature{Attributes: map[string]string{"lanes": "4"}})},
+	})
+	return Lint(objects, catalog, rule.Master{EnableTaints: true})
+}
+
+// check lints one rule, on line 7 after one that sets a var, and wants one finding
+// whose "severity check fix" starts with want, or none.
+func check(t *testing.T, body, want string) {
+	t.Helper()
+	const earlier = `  - {name: earlier, vars: {example.com/set: "1"}, varsTemplate: "{{ range .hw.nic }}nic-{{ .name }}=1\n{{ end }}", matchFeatures: [{feature: hw.nic, matchExpressions: {}}]}` + "\n"
+	findings := lint(t, header+earlier+"  - {name: test, "+body+"}\n")
+	if want == "" && len(findings) == 0 {
+		return
+	}
+	if len(findings) == 1 && want != "" {
+		if f := findings[0]; f.Line == 7 && f.Text != "" && f.Fix != "" && strings.HasPrefix(fmt.Sprint(f.Severity, " ", f.Check, " ", f.Fix), want) {
+			return
+		}
+	}
+	t.Errorf("%s\n  got  %+v\n  want %q", body, findings, want)
+}
+
+func TestExpressions(t *testing.T) {
+	for _, test := range [][3]string{
+		{"pci.device", `vendor: {op: In, value: ["10de"]}`, ""},
+		{"pci.device", `vendor: {op: Inn, value: ["10de"]}`, "error unknown-op write In"},
+		{"pci.device", `vendor: {op: exists}`, "error unknown-op write Exists"},
+		{"pci.device", `vendor: {op: Equals}`, "error unknown-op use one of"},
+		{"pci.device", `vendor: {}`, "error unknown-op"},
+		{"pci.device", `vendor: null`, "error unknown-op"},
+		{"pci.device", `vendor: {op: In}`, "error value-count"},
+		{"pci.device", `vendor: {op: Exists, value: ["a"]}`, "error value-count"},
+		{"pci.device", `vendor: {op: In, value: "10de"}`, `error syntax write ["10de"]`},
+		{"pci.device", `vendor: {op: In, value: [8086]}`, "error syntax quote"},
+		{"pci.device", `class: {op: In, value: [0302]}`, "error syntax quote"},
+		{"pci.device", `vendor: {op: In, value: ["0x10DE"]}`, `error never-matches write "10de"`},
+		{"pci.device", `vendor: {op: NotIn, value: ["nvidia"]}`, "error never-matches write a value such as"},
+		{"pci.device", `class: {op: In, value: ["302"]}`, `error never-matches write "0302"`},
+		{"pci.device", `class: {op: In, value: ["030200"]}`, `error never-matches write "0302"`},
+		{"pci.device", `class: {op: In, value: ["03"]}`, `error never-matches for a whole class, use InRegexp with "^03"`},
+		{"pci.device", `vendor: {op: InRegexp, value: ["("]}`, "error bad-regexp"},
+		{"pci.device", `vendor: {op: InRegexp, value: ["*de"]}`, "error bad-regexp it is a regexp"},
+		{"pci.device", `vendor: {op: InRegexp, value: ["` + strings.Repeat(".{1000}", 30) + `"]}`, "error bad-regexp"},
+		{"pci.device", `vendor: {op: InRegexp, value: ["^10DE$"]}`, "error never-matches"},
+		{"pci.device", `vendor: {op: InRegexp, value: ["(?i)^10DE$", "^(0x)?10de|X"]}`, ""},
+		{"pci.device", `vendor: {op: Gt, value: ["1000"]}`, "error wrong-op use In"},
+		{"pci.device", `vendor: {op: IsTrue}`, "error wrong-op"},
+		{"pci.device", `vendr: {op: Exists}`, "error unknown-element write vendor"},
+		{"pci.device", `numa_node: {op: Exists}`, "warning unknown-element use one of"},
+		{"pci.devices", `vendor: {op: Exists}`, "error unknown-feature write pci.device"},
+		{"PCI.Device", `vendor: {op: Exists}`, ""},
+		{"pci", `vendor: {op: Exists}`, "error unknown-feature"},
+		{"hw.gpus", `vendor: {op: Exists}`, "error unknown-feature"},
+		{"hw.nic", `colour: {op: Exists}`, "error unknown-element use one of"},
+		{"hw.nic", `address: {op: In, value: ["3b:00.0"]}`, `error never-matches write "0000:3b:00.0"`},
+		{"hw.nic", `rdma: {op: In, value: ["yes"]}`, "error never-matches use IsTrue"},
+		{"hw.nic", `rdma: {op: Gt, value: ["0"]}`, "error wrong-op"},
+		{"hw.nic", `name: {op: Gt, value: ["0"]}`, "error wrong-op"},
+		{"hw.accelerator", `kind: {op: In, value: ["GPU"]}`, `error never-matches write "gpu"`},
+		{"hw.accelerator", `kind: {op: InRegexp, value: ["^video"]}`, "error never-matches"},
+		{"hw.accelerator", `memory_bytes: {op: Ge, value: ["80Gi"]}`, `error bad-value rules know no units: write "85899345920"`},
+		{"hw.accelerator", `driver_version: {op: Ge, value: ["550"]}`, "error wrong-op add type: version"},
+		{"hw.accelerator", `driver_version: {op: Ge, value: ["550.1"]}`, "error bad-value add type: version"},
+		{"hw.accelerator", `driver_version: {op: Ge, value: ["550.1"], type: version}`, ""},
+		{"hw.accelerator", `driver_version: {op: Ge, value: ["new"], type: version}`, "error bad-value"},
+		{"hw.accelerator", `driver_version: {op: Ge, value: ["1"], type: semver}`, "error wrong-op"},
+		{"hw.accelerator", `driver_version: {op: GeLe, value: ["2", "1"], type: version}`, "error never-matches"},
+		{"hw.cpu", `cores: {op: Gt, value: ["1", "2"]}`, "error value-count"},
+		{"hw.cpu", `cores: {op: GeLe, value: ["1"]}`, "error value-count"},
+		{"hw.cpu", `cores: {op: GeLe, value: ["8", "4"]}`, "error bad-value give the lower"},
+		{"hw.cpu", `cores: {op: GeLe, value: ["8", "8"]}`, "error bad-value use In"},
+		{"hw.cpu", `cores: {op: GtLt, value: ["1", "2"]}`, "error never-matches use GeLe"},
+		{"hw.cpu", `cores: {op: In, value: ["08"]}`, `error never-matches write "8"`},
+		{"hw.cpu", `cores: {op: Gt, value: ["1.5"]}`, "error bad-value write a whole number"},
+		{"hw.cpu", `arch: {op: In, value: [x86_64]}`, `error never-matches write "amd64"`},
+		{"hw.nic", `speed_mbps: {op: Ge, value: ["100G"]}`, `error bad-value write a whole number such as "100000"`},
+		{"hw.nic", `numa_node: {op: In, value: ["-1"]}`, "error never-matches use DoesNotExist"},
+		{"network.device", `speed: {op: In, value: ["-1"]}`, ""},
+		{"hw.accelerator", `model: {op: In, value: ["*H100*"]}`, "warning never-matches use InRegexp"},
+		{"cpu.model", `vendor_id: {op: In, value: [GenuineIntel]}`, `error never-matches write "Intel"`},
+		{"cpu.model", `vendor_id: {op: In, value: [Intel, AMD]}`, ""},
+		{"kernel.config", `KVM: {op: IsTrue}`, `error wrong-op use In with ["y", "m"]`},
+		{"kernel.config", `KVM: {op: In, value: ["true"]}`, `error never-matches use In with ["y", "m"]`},
+		{"kernel.config", `KVM: {op: In, value: ["n"]}`, "error never-matches use DoesNotExist"},
+		{"kernel.config", `KVM: {op: In, value: ["y", "m"]}`, ""},
+		{"kernel.version", `full: {op: Ge, value: ["6"]}`, "error wrong-op add type: version"},
+		{"system.osrelease", `VERSION_ID: {op: Ge, value: ["12"]}`, "warning wrong-op add type: version"},
+		{"pci.device", `vendor: ["10de"]`, "error syntax write matchExpressions as a mapping"},
+		{"pci.device", `vendor: "10de"`, "error syntax write matchExpressions as a mapping"},
+		{"hw.isa", `AVX2: {op: Exists}`, "error unknown-element write avx2"},
+		{"cpu.cpuid", `avx2: {op: Exists}`, "error unknown-element write AVX2"},
+		{"cpu.cpuid", `AVX2: {op: IsTrue}`, "error wrong-op use Exists"},
+		{"cpu.cpuid", `AVX10_VERSION: {op: Ge, value: ["1"]}`, ""},
+		{"kernel.config", `X86: {op: In, value: [y]}`, "error syntax quote"},
+		{"kernel.config", `X86: {op: In, value: [on]}`, "error syntax quote"},
+		{"kernel.config", `CONFIG_X86: {op: Exists}`, "error unknown-element write X86"},
+		{"kernel.config", `NR_CPUS: {op: Gt, value: ["64"]}`, ""},
+		{"kernel.loadedmodule", `vfio-pci: {op: Exists}`, "error unknown-element write vfio_pci"},
+		{"kernel.version", `full: {op: Ge, value: ["6.8"], type: version}`, ""},
+		{"system.osrelease", `VERSION_ID.minor: {op: In, value: ["04"]}`, ""},
+		{"local.label", `anything: {op: IsTrue}`, ""},
+		{"vendor.card", `lanes: {op: Gt, value: ["2"]}`, ""},
+		{"vendor.card", `lane: {op: Exists}`, "warning unknown-element write lanes"},
+		{"vendor.cards", `lanes: {op: Exists}`, "error unknown-feature write vendor.card"},
+		{"vendor.flags", `fast: {op: IsTrue}`, "error wrong-op"},
+		{"Shouty.Name", `a: {op: Exists}`, "error unknown-feature publish"},
+		{"acme.widget", `a: {op: Exists}`, "warning unknown-domain"},
+		{"rule.matched", `example.com/set: {op: Exists}, nic-eth0: {op: Exists}`, ""},
+		{"rule.matched", `set: {op: Exists}`, "error back-reference rule.matched has keys as"},
+		{"rule.matched", `never: {op: Exists}`, "error back-reference set it"},
+		{"rule.matched", `own: {op: Exists}`, "error back-reference move"},
+		{"rule.match", `own: {op: Exists}`, "error unknown-feature write rule.matched"},
+	} {
+		check(t, fmt.Sprintf(`labels: {own: "true"}, matchFeatures: [{feature: %s, matchExpressions: {%s}}]`, test[0], test[1]), test[2])
+	}
+}
+
+func TestOutput(t *testing.T) {
+	for _, test := range [][2]string{
+		{`labels: {a: "", example.com/b: "@hw.cpu.cores", c: "@rule.matched.nic-eth0"}`, ""},
+		{`labels: {a: "{{ len .hw.nic }}"}`, "error dropped only labelsTemplate"},
+		{`labelsTemplate: 'a="true"'`, "error dropped leave the quotes out"},
+		{`labelsTemplate: "# NICs\na=1"`, "error bad-template write a comment as"},
+		{`labelsTemplate: "{{ range .hw.nic }}a={{ .address }}\n{{ end }}"`, "warning dropped clean it"},
+		{`labelsTemplate: "{{ range $i, $d := .hw.nic }}a{{ $i }}={{ $d.address }}\n{{ end }}"`, "warning dropped clean it"},
+		{`labelsTemplate: "{{ range .hw.nic }}a={{ .address | replace \":\" \"-\" }}\n{{ end }}"`, ""},
+		{`varsTemplate: "{{ range .hw.nic }}a={{ .address }}\n{{ end }}"`, ""},
+		{`labelsTemplate: "{{ range $d := .hw.nic }}a={{ $d.nam }}\n{{ end }}"`, "error unknown-element write name"},
+		{`labels: {a: true}`, "error syntax quote"},
+		{`labels: {kubernetes.io/a: x}`, "error dropped write feature.node.kubernetes.io/a"},
+		{`labels: {a: "two words"}`, `error dropped write "two-words"`},
+		{`labels: {"a b": x}`, `error dropped use a name such as "a-b"`},
+		{`labels: {a: "@hw.cpu"}`, "error bad-reference"},
+		{`labels: {a: "@hw.nic.name"}`, "error bad-reference"},
+		{`labels: {a: "@cpu.cpuid.AVX2"}`, "error bad-reference"},
+		{`labels: {a: "@hw.cpu.core"}`, "error unknown-element write cores"},
+		{`labels: {a: "@hw.cpu.model_name"}`, "warning dropped"},
+		{`labels: {a: "@rule.matched.never"}`, "error back-reference"},
+		{`annotations: {a: "@hw.cpu.cores"}`, "warning bad-reference"},
+		{`annotations: {a: ` + strings.Repeat("x", 1025) + `}`, "error dropped shorten"},
+		{`extendedResources: {a: "0.5", example.com/b: 1Gi, c: "@hw.memory.total_bytes"}`, ""},
+		{`extendedResources: {example.com/a: "0.5"}`, "error dropped give a whole"},
+		{`extendedResources: {a: many}`, "error dropped"},
+		{`extendedResources: {a: "1e-999999999"}`, "error dropped"},
+		{`extendedResources: {a: "@hw.cpu.arch"}`, "error dropped refer"},
+		{`taints: [{key: example.com/a, effect: NoSchedule}]`, ""},
+		{`taints: [{key: a, effect: NoSchedule}]`, "error dropped write feature.node.kubernetes.io/a"},
+		{`taints: [{key: example.com/a}]`, "error dropped set effect"},
+		{`taints: [{key: example.com/a, value: "a b", effect: NoSchedule}]`, `error dropped write "a-b"`},
+		{`taints: [{key: example.com/a, effect: NoSchedule}, {key: example.com/a, value: b, effect: NoSchedule}]`, "warning duplicate"},
+		{`vars: {}`, "warning no-output"},
+		{`labelsTemplate: "{{ range .hw.nic }}n-{{ .name }}={{ if .rdma }}a{{ else }}b{{ end }}\n{{ end }}"`, ""},
+		{`labelsTemplate: "{{ if gt (len .hw.nic) 1 }}many{{ else }}one{{ end }}=true"`, ""},
+		{`labelsTemplate: "{{ range .hw.nic }}{{ if .rdma }}a=1{{ else }}b=2{{ end }}{{ end }}"`, ""},
+		{`labelsTemplate: "{{ range .hw.nic }}"`, "error bad-template"},
+		{`labelsTemplate: "a={{ env \"HOME\" }}"`, "error bad-template"},
+		{`labelsTemplate: "a={{ range 1000000000000 }}{{ end }}"`, "error bad-template make it do less"},
+		{`labelsTemplate: "a={{ randAlpha 4 }}"`, "warning bad-template"},
+		{`labelsTemplate: "only-a-key"`, "error bad-template write only-a-key=true"},
+		{`labelsTemplate: "{{ range .hw.nic }}nic-{{ .name }}\n{{ end }}"`, "warning bad-template end the line"},
+		{`labelsTemplate: "{{ range .hw.nic }}a={{ .nam }}\n{{ end }}"`, "error unknown-element"},
+		{`labelsTemplate: "a={{ .hw.nic.name }}"`, "error bad-template write {{ range .hw.nic }}"},
+		{`labelsTemplate: "a={{ len .hw.disk }}"`, "warning bad-template add a term"},
+		{`labelsTemplate: "{{ range .hw.nic }}kubernetes.io/{{ .name }}=1\n{{ end }}"`, "error dropped"},
+	} {
+		check(t, test[0]+", matchFeatures: [{feature: hw.nic, matchExpressions: {}}]", test[1])
+	}
+}
+
+func TestTerms(t *testing.T) {
+	const vendor, class = `{feature: pci.device, matchExpressions: {vendor: {op: Exists}}}`, `{feature: pci.device, matchExpressions: {class: {op: Exists}}}`
+	for _, test := range [][2]string{
+		{`matchFeature: [` + vendor + `]`, `error syntax did you mean "matchFeatures"`},
+		{`matchFeatures: [{feature: hw.accelerator}]`, "warning matches-all to ask for at least one"},
+		{`matchFeatures: [{feature: hw.accelerator, matchExpressions: [{key: kind, op: Exists}]}]`, "error syntax write matchExpressions as a mapping"},
+		{`labelsTemplate: "n={{ len .hw.isa }}", matchFeatures: [{feature: hw.isa, matchExpressions: {}}]`, "warning bad-template give the term matchName"},
+		{`labelsTemplate: "n={{ len .hw.isa }}", matchFeatures: [{feature: hw.isa, matchName: {op: Exists}}]`, ""},
+		// That its own template could set any key does not hide the likelier cause.
+		{`varsTemplate: "{{ len .rule.matched }}=1", matchFeatures: [{feature: rule.matched, matchExpressions: {set: {op: Exists}}}]`, "error back-reference rule.matched has keys as"},
+		{`matchAny: []`, "warning matches-all"},
+		{`matchAny: [{}]`, "error syntax"},
+		{`matchAny: [{matchFeatures: []}]`, "warning matches-all"},
+		{`matchFeatures: [{}]`, "error syntax"},
+		{`matchFeatures: [` + vendor + `, ` + class + `]`, "warning two-terms"},
+		{`matchFeatures: [` + vendor + `, ` + vendor + `]`, ""},
+		{`matchAny: [{matchFeatures: [` + vendor + `]}, {matchFeatures: [` + class + `]}]`, ""},
+		{`matchFeatures: [{feature: hw.cpu, matchName: {op: DoesNotExist}}]`, "error wrong-op"},
+		{`matchFeatures: [{feature: hw.cpu, matchName: {op: In, value: [core]}}]`, "error unknown-element write cores"},
+		{`matchFeatures: [{feature: hw.cpu, matchExpressions: {<<: {cores: {op: Gtt}}}}]`, "error unknown-op"},
+	} {
+		check(t, `labels: {a: "true"}, `+test[0], test[1])
+	}
+}
+
+func TestTemplateFindingsPointAtTheirLine(t *testing.T) {
+	for _, bad := range []string{"{{ nosuch }}", "{{ len .hw.disk }}", "two words", "{{ len .hw.nic }} NICs"} {
+		findings := lint(t, header+"  - name: a\n    matchFeatures: [{feature: hw.nic, matchExpressions: {}}]\n    labelsTemplate: |\n      a=1\n      b="+bad+"\n")
+		if len(findings) != 1 || findings[0].Line != 10 || findings[0].Text != "b="+bad {
+			t.Errorf("got %+v", findings)
+		}
+	}
+}
+
+func TestNFDExamplesHaveNoErrors(t *testing.T) {
+	dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/node-feature-discovery").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var paths []string
+	for _, path := range []string{"examples/nodefeaturerule.yaml", "examples/nodefeaturegroup.yaml", "deployment/nodefeaturerule/samples", "deployment/base/nfd-crds/cr-sample.yaml"} {
+		paths = append(paths, filepath.Join(strings.TrimSpace(string(dir)), path))
+	}
+	objects, err := rule.Read(paths, nil)
+	if err != nil || len(objects) < 14 {
+		t.Fatalf("%d objects, %v", len(objects), err)
+	}
+	for _, f := range Lint(objects, NewCatalog(schema.Builtin()), rule.Master{EnableTaints: true}) {
+		if f.Severity == Error {
+			t.Errorf("%+v", f)
+		}
+	}
+}

@@ -1,0 +1,167 @@
+package lint
+
+import (
+	"fmt"
+	"strings"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/authoring/rule"
+	"github.com/nodeslice/nodeslice/internal/schema"
+)
+
+func (l *linter) checkTerms(at place, terms nfd.FeatureMatcher) {
+	previous := map[string]nfd.FeatureMatcherTerm{}
+	for i, term := range terms {
+		at := at.item(i)
+		name := strings.ToLower(term.Feature)
+		f := l.checkFeature(at.field("feature"), name)
+		l.checkTerm(at, name, f, term)
+		if before, ok := previous[name]; ok && f != nil && f.has(schema.Instances) && apart(before, term) {
+			l.warn(at.field("feature"), "two-terms", "to describe one device, put all its expressions in one term",
+				"this term and an earlier one on %s can be met by different devices", name)
+		}
+		previous[name] = term
+	}
+}
+
+// apart reports whether two terms test different elements. Terms that test the same
+// one are meant for two devices.
+func apart(a, b nfd.FeatureMatcherTerm) bool {
+	if a.MatchExpressions == nil || b.MatchExpressions == nil {
+		return false
+	}
+	for name := range *a.MatchExpressions {
+		if _, both := (*b.MatchExpressions)[name]; both {
+			return false
+		}
+	}
+	return len(*a.MatchExpressions) > 0 && len(*b.MatchExpressions) > 0
+}
+
+func (l *linter) checkTerm(at place, name string, f *feature, term nfd.FeatureMatcherTerm) {
+	expressions := at.field("matchExpressions")
+	fields := expressions.fields()
+	for key, e := range rule.Expressions(term) {
+		at := expressions.among(fields, key)
+		if name == rule.Matched {
+			l.checkBackReference(at, key, l.earlier)
+		}
+		known, ok := l.checkElement(at, f, key)
+		if l.checkExpression(at, e, known) && ok {
+			l.checkAgainst(at, name+"'s "+key, known, e)
+		}
+	}
+	if f != nil && f.has(schema.Instances) && term.MatchExpressions == nil && term.MatchName == nil && len(l.object.Problems) == 0 {
+		l.warn(at, "matches-all", "to ask for at least one device, add matchExpressions: {}",
+			"the term tests nothing, so it holds even where %s is empty, and gives a template no device", name)
+	}
+
+	at, e := at.field("matchName"), term.MatchName
+	if e == nil || !l.checkExpression(at, e, element{}) {
+		return
+	}
+	switch e.Op {
+	case nfd.MatchDoesNotExist, nfd.MatchIsTrue, nfd.MatchIsFalse:
+		l.fail(at.field("op"), "wrong-op", "name the element under matchExpressions", "matchName tests the names that exist, so %s never matches", e.Op)
+	case nfd.MatchIn:
+		for i, key := range e.Value {
+			if at := at.field("value").item(i); name == rule.Matched {
+				l.checkBackReference(at, key, l.earlier)
+			} else {
+				l.checkElement(at, f, key)
+			}
+		}
+	}
+}
+
+// checkFeature returns nil for a feature of which nothing is known.
+func (l *linter) checkFeature(at place, name string) *feature {
+	if f := l.catalog.features[name]; f != nil || name == rule.Matched {
+		return f
+	}
+	domain, _, dotted := strings.Cut(name, ".")
+	siblings := l.catalog.names(domain + ".")
+	near, isNear := nearest(name, append(l.catalog.names(""), rule.Matched))
+	fix := "nodeslice explain lists the features"
+	if isNear {
+		fix = "write " + near
+	} else if len(siblings) > 0 {
+		fix = "use one of " + some(siblings)
+	}
+	switch {
+	case name == "":
+		l.fail(at, "syntax", fix, "the term names no feature")
+	case isNear && strings.ToLower(near) == name:
+		l.fail(at, "unknown-feature", "publish the feature in lower case", "NFD looks features up in lower case, so no rule can match %s", near)
+	case !dotted:
+		l.fail(at, "unknown-feature", fix, "a feature's name is domain.feature")
+	case domain == nfd.RuleBackrefDomain || len(siblings) > 0 && (isNear || len(l.catalog.features[siblings[0]].declared) > 0):
+		l.fail(at, "unknown-feature", fix, "there is no feature %s, so the term never matches", name)
+	case len(siblings) > 0:
+		l.warn(at, "unknown-feature", fix, "no node in the input has the feature %s", name)
+	default:
+		if !isNear {
+			fix = "if a third party publishes it, give its NodeFeatures with -f or --cluster"
+		}
+		l.warn(at, "unknown-domain", fix, "nothing is known of the domain %s, so the term is not checked", domain)
+	}
+	return nil
+}
+
+// checkElement fails an unknown element of ours, and one that looks misspelt. Any
+// other may come from another release of its publisher, or from other nodes.
+func (l *linter) checkElement(at place, f *feature, name string) (element, bool) {
+	if f == nil {
+		return element{}, false
+	}
+	if right, why := respell(f.name, name); right != name && !f.seen[schema.Flags][name] && !f.seen[schema.Attributes][name] {
+		l.fail(at, "unknown-element", "write "+right, "%s has no element %s: %s", f.name, name, why)
+		return element{}, false
+	}
+	if e, ok := f.element(name); ok {
+		return e, true
+	}
+	names := f.elementNames()
+	near, isNear := nearest(name, names)
+	severity, fix := Warning, "use one of "+some(names)
+	misspelt := isNear && max(len(near)-len(name), len(name)-len(near)) <= 2
+	if len(f.declared) > 0 && (misspelt || schema.Own(f.name)) {
+		severity = Error
+	}
+	if misspelt {
+		fix = "write " + near
+	} else if len(names) == 0 {
+		fix = "give -f a node that has it"
+	}
+	if len(f.declared) > 0 {
+		l.report(severity, at, "unknown-element", fix, "%s has no element %s", f.name, name)
+	} else {
+		l.report(severity, at, "unknown-element", fix, "no node in the input has the element %s in %s", name, f.name)
+	}
+	return element{}, false
+}
+
+// respell corrects a name in the features whose elements cannot be listed.
+func respell(feature, name string) (right, why string) {
+	switch feature {
+	case "kernel.config":
+		return strings.TrimPrefix(name, "CONFIG_"), "options are listed without CONFIG_"
+	case "kernel.loadedmodule":
+		return strings.ReplaceAll(name, "-", "_"), "the kernel lists loaded modules with '_' for '-'"
+	case "cpu.cpuid":
+		return strings.ToUpper(name), "its flags are in upper case"
+	case schema.ISA:
+		return strings.ToLower(name), "its flags are in lower case"
+	}
+	return name, ""
+}
+
+// some lists the first few of many names.
+func some(names []string) string {
+	const limit = 12
+	if len(names) <= limit {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
+}

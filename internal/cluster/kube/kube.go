@@ -1,0 +1,107 @@
+// Package kube is nodeslice's access to an API server. It speaks plain JSON, since
+// the generated clients have neither the alpha ResourceSlices nor NFD's kinds.
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
+)
+
+const (
+	contactTimeout = 8 * time.Second
+	requestTimeout = time.Minute
+)
+
+// NodeFeatures names NFD's NodeFeature resource.
+func NodeFeatures() schema.GroupVersionResource {
+	return nfd.SchemeGroupVersion.WithResource("nodefeatures")
+}
+
+// Nodes names the Node resource.
+func Nodes() schema.GroupVersionResource {
+	return schema.GroupVersionResource{Version: "v1", Resource: "nodes"}
+}
+
+// Client talks to one API server.
+type Client struct {
+	Config *rest.Config
+	// Dynamic is for watches.
+	Dynamic dynamic.Interface
+	// DiscoveryTimeout is short, so that a command soon says that no server answers.
+	DiscoveryTimeout time.Duration
+	rest             *rest.RESTClient
+}
+
+// Connect finds a server as kubectl does, or from inside a pod. It sends nothing.
+// The server's warnings go to warnings, once each.
+func Connect(kubeconfig, context string, warnings io.Writer) (*Client, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: context}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured: give --kubeconfig or set KUBECONFIG")
+	} else if err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
+	config.WarningHandler = rest.NewWarningWriter(warnings, rest.WarningWriterOptions{Deduplicate: true})
+	return ForConfig(config)
+}
+
+// ForConfig returns a client for a copy of config.
+func ForConfig(config *rest.Config) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.UserAgent = "nodeslice"
+	config.QPS, config.Burst = 100, 200
+	config.Dial = (&net.Dialer{Timeout: contactTimeout, KeepAlive: 30 * time.Second}).DialContext
+	plain := dynamic.ConfigFor(config)
+	restClient, err := rest.UnversionedRESTClientFor(plain)
+	if err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
+	return &Client{Config: config, Dynamic: dynamic.New(restClient), DiscoveryTimeout: contactTimeout, rest: restClient}, nil
+}
+
+// Serves reports whether the server has a resource. The group version alone does
+// not tell: v1alpha3 outlived its ResourceSlices.
+func (c *Client) Serves(ctx context.Context, resource schema.GroupVersionResource) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.DiscoveryTimeout)
+	defer cancel()
+	var list metav1.APIResourceList
+	err := do(ctx, c.rest.Get().AbsPath("apis", resource.Group, resource.Version), &list)
+	var transport *url.Error
+	switch {
+	case apierrors.IsNotFound(err):
+		return false, nil
+	case errors.As(err, &transport):
+		return false, fmt.Errorf("cannot reach the API server at %s: %w", c.Config.Host, transport.Err)
+	case err != nil:
+		return false, fmt.Errorf("the API server at %s: %w", c.Config.Host, err)
+	}
+	return slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Resource }), nil
+}
+
+// SliceVersion returns the newest version in which the server has ResourceSlices, or "".
+func (c *Client) SliceVersion(ctx context.Context) (string, error) {
+	for _, version := range sliceapi.Versions() {
+		if served, err := c.Serves(ctx, sliceapi.Resource(version)); err != nil || served {
+			return version, err
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,63 @@
+package publish
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	resourcev1 "k8s.io/api/resource/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/nodeslice/nodeslice/internal/cluster/kube"
+	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
+)
+
+// serverAbilities finds out, once, which optional fields the server keeps. With a
+// feature gate off it drops a field without a word, and nothing lists its gates.
+func (p *Publisher) serverAbilities(ctx context.Context, node string) (sliceapi.Abilities, error) {
+	if p.abilities != nil {
+		return *p.abilities, nil
+	}
+	can := sliceapi.AbilitiesOf(p.SliceVersion)
+	if can.Taints {
+		kept, err := p.tryDevice(ctx, node, can.NoneEffect)
+		// A server that keeps taints but predates the effect None refuses it.
+		if can.NoneEffect && apierrors.IsInvalid(err) {
+			can.NoneEffect = false
+			kept, err = p.tryDevice(ctx, node, false)
+		}
+		if err != nil {
+			return can, fmt.Errorf("dry run of a %s: %w", ResourceSlice, err)
+		}
+		can.Taints, can.Sharing = len(kept.Taints) > 0, kept.AllowMultipleAllocations != nil
+		can.NoneEffect = can.NoneEffect && can.Taints
+	}
+	p.abilities = &can
+	return can, nil
+}
+
+// tryDevice returns what a dry run keeps of a device with every optional field.
+func (p *Publisher) tryDevice(ctx context.Context, node string, noneEffect bool) (resourcev1.Device, error) {
+	taint := resourcev1.DeviceTaint{Key: p.translator.UnhealthyTaint(), Effect: resourcev1.DeviceTaintEffectNoSchedule}
+	if noneEffect {
+		taint.Effect = resourcev1.DeviceTaintEffectNone
+	}
+	slice := resourcev1.ResourceSlice{Spec: resourcev1.ResourceSliceSpec{
+		Driver:   p.translator.Driver(),
+		NodeName: &node,
+		Pool:     resourcev1.ResourcePool{Name: node, ResourceSliceCount: 1},
+		Devices:  []resourcev1.Device{{Name: "trial", Taints: []resourcev1.DeviceTaint{taint}, AllowMultipleAllocations: new(true)}},
+	}}
+	slice.GenerateName = "nodeslice-trial-"
+	object, _ := sliceapi.Encode(slice, p.SliceVersion)
+
+	var answer json.RawMessage
+	if err := p.client.Create(ctx, kube.Write{FieldManager: p.options.FieldManager, DryRun: true}, p.sliceRef(""), object, &answer); err != nil {
+		return resourcev1.Device{}, err
+	}
+	kept, err := sliceapi.DecodeJSON(p.SliceVersion, answer)
+	if err != nil || len(kept.Spec.Devices) == 0 {
+		return resourcev1.Device{}, err
+	}
+	return kept.Spec.Devices[0], nil
+}

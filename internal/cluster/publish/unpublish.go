@@ -1,0 +1,51 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/cluster/kube"
+	"github.com/nodeslice/nodeslice/internal/input/inventory"
+	"github.com/nodeslice/nodeslice/internal/schema"
+)
+
+// Unpublish removes what this field manager has published, under this driver and in
+// this namespace, for a node or, if node is empty, for all. The Node may be gone.
+func (p *Publisher) Unpublish(ctx context.Context, node string) (Report, error) {
+	var report Report
+	remove := func(kind string, ref kube.Ref, object metav1.ObjectMeta) error {
+		if !p.owns(object) {
+			report.Notes = append(report.Notes, fmt.Sprintf("left %s %s: its field manager is %q, not %q", kind, object.Name, p.others(object.ManagedFields), p.options.FieldManager))
+			return nil
+		}
+		return p.delete(ctx, kind, ref, object, &report)
+	}
+
+	if p.SliceVersion != "" {
+		err := p.listSlices(ctx, node, func(slice resourcev1.ResourceSlice) error {
+			return remove(ResourceSlice, p.sliceRef(slice.Name), slice.ObjectMeta)
+		})
+		if err != nil {
+			return report, err
+		}
+	}
+	if !p.Features {
+		return report, nil
+	}
+	options := metav1.ListOptions{LabelSelector: schema.ManagedByLabel + "=" + schema.ManagedBy}
+	if node != "" {
+		options = metav1.ListOptions{FieldSelector: "metadata.name=" + inventory.ObjectName(node)}
+	}
+	err := p.listFeatures(ctx, options, &report, func(object nfd.NodeFeature) error {
+		if object.Namespace != p.options.Namespace {
+			report.Notes = append(report.Notes, fmt.Sprintf("left what is in the namespace %[1]s: use --namespace %[1]s for that", object.Namespace))
+			return nil
+		}
+		return remove(NodeFeature, p.featureRef(object.Name), object.ObjectMeta)
+	})
+	return report, err
+}

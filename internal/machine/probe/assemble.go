@@ -1,0 +1,153 @@
+package probe
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/host/sysfs"
+	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/text"
+	"github.com/nodeslice/nodeslice/source"
+)
+
+// Assemble joins the results' features, and adds hw.summary and the default
+// labels. It changes nothing in the results, but shares their elements.
+func Assemble(results []Result) nfd.NodeFeatureSpec {
+	features := *nfd.NewFeatures()
+	for _, result := range results {
+		maps.Copy(features.Flags, result.Features.Flags)
+		maps.Copy(features.Attributes, result.Features.Attributes)
+		maps.Copy(features.Instances, result.Features.Instances)
+	}
+	features.Attributes[schema.Summary] = nfd.NewAttributeFeatures(summarize(features))
+	return nfd.NodeFeatureSpec{Features: features, Labels: labels(features)}
+}
+
+type instances []nfd.InstanceFeature
+
+func (in instances) where(element, value string) instances {
+	return slices.DeleteFunc(slices.Clone(in), func(i nfd.InstanceFeature) bool { return i.Attributes[element] != value })
+}
+
+func (in instances) count() int64 { return int64(len(in)) }
+
+// sum returns -1 if any instance lacks the element: a part is not the total.
+func (in instances) sum(element string) int64 {
+	var total int64
+	for _, i := range in {
+		value := sysfs.ParseInt(i.Attributes[element])
+		if value < 0 {
+			return -1
+		}
+		total += value
+	}
+	return total
+}
+
+// common returns the value that all instances have, or "".
+func (in instances) common(element string) string {
+	if len(in) == 0 || len(in.where(element, in[0].Attributes[element])) < len(in) {
+		return ""
+	}
+	return in[0].Attributes[element]
+}
+
+// summarize counts only within the features that are there, so that a source
+// that failed or did not run is not taken for one that found nothing.
+func summarize(features nfd.Features) source.Elements {
+	e := source.Elements{}
+	if set, ok := features.Instances[schema.Accelerator]; ok {
+		all := instances(set.Elements)
+		gpus := all.where("kind", "gpu")
+		e.Int("accelerators", all.count())
+		e.Int("gpus", gpus.count())
+		e.Int("healthy_gpus", gpus.where("health", schema.HealthOK).count())
+		e.Int("npus", all.where("kind", "npu").count())
+		e.Int("fpgas", all.where("kind", "fpga").count())
+		e.Int("gpu_memory_bytes", gpus.sum("memory_bytes"))
+		e.Set("gpu_vendor", gpus.common("vendor"))
+		e.Set("gpu_model", gpus.common("model"))
+		models := map[[2]string]bool{}
+		for _, gpu := range gpus {
+			models[[2]string{gpu.Attributes["vendor"], gpu.Attributes["device"]}] = true
+		}
+		e.Int("gpu_models", int64(len(models)))
+	}
+	if set, ok := features.Instances[schema.NIC]; ok {
+		nics := instances(set.Elements)
+		e.Int("nics", nics.count())
+		e.Int("rdma_nics", nics.where("rdma", "true").count())
+		var fastest int64
+		for _, nic := range nics {
+			fastest = max(fastest, sysfs.ParseInt(nic.Attributes["speed_mbps"]))
+		}
+		e.Positive("max_nic_speed_mbps", fastest)
+	}
+	if set, ok := features.Instances[schema.Disk]; ok {
+		disks := instances(set.Elements)
+		e.Int("disks", disks.count())
+		e.Int("nvme_disks", disks.where("bus", "nvme").count())
+		e.Int("disk_bytes", disks.sum("size_bytes"))
+	}
+	if set, ok := features.Instances[schema.PCI]; ok {
+		var vfs int64
+		for _, function := range set.Elements {
+			vfs += max(sysfs.ParseInt(function.Attributes["sriov_numvfs"]), 0)
+		}
+		e.Int("sriov_vfs", vfs)
+	}
+	countUnhealthy(e, features)
+	return e
+}
+
+// countUnhealthy counts a function once, though several features list it.
+func countUnhealthy(e source.Elements, features nfd.Features) {
+	unhealthy, failed := map[string]bool{}, map[string]bool{}
+	for _, name := range []string{schema.PCI, schema.Accelerator, schema.NIC} {
+		set, ok := features.Instances[name]
+		if !ok {
+			continue
+		}
+		for _, i := range set.Elements {
+			switch id := cmp.Or(i.Attributes["address"], name+i.Attributes["name"]); i.Attributes["health"] {
+			case schema.HealthFailed:
+				unhealthy[id], failed[id] = true, true
+			case schema.HealthDegraded:
+				unhealthy[id] = true
+			}
+		}
+		e.Int("unhealthy_devices", int64(len(unhealthy)))
+		e.Int("failed_devices", int64(len(failed)))
+	}
+}
+
+// labels returns the few that are useful without any rule.
+func labels(features nfd.Features) map[string]string {
+	summary := features.Attributes[schema.Summary].Elements
+	memory := features.Attributes[schema.Memory].Elements
+	values := map[string]string{
+		"cpu-cores":  features.Attributes[schema.CPU].Elements["cores"],
+		"numa-nodes": memory["numa_nodes"],
+		"gpus":       summary["gpus"],
+		"gpu-vendor": cmp.Or(map[string]string{"10de": "nvidia", "1002": "amd", "8086": "intel"}[summary["gpu_vendor"]], summary["gpu_vendor"]),
+		"gpu-model":  text.LabelValue(summary["gpu_model"]),
+		"npus":       summary["npus"],
+		"fpgas":      summary["fpgas"],
+		"rdma-nics":  summary["rdma_nics"],
+	}
+	if bytes := sysfs.ParseInt(memory["total_bytes"]); bytes > 0 {
+		values["memory-gib"] = strconv.FormatInt(bytes>>30, 10)
+	}
+	labels := map[string]string{}
+	for key, value := range values {
+		// What a node lacks has no label, so that Exists selects those that have it.
+		if value != "" && value != "0" {
+			labels[schema.LabelPrefix+key] = value
+		}
+	}
+	return labels
+}
