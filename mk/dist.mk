@@ -4,7 +4,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 linux/ppc64le linux/s390x linux/riscv64 dar
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 # -trimpath keeps the builder's directories out of the binary.
 DIST_FLAGS ?= -trimpath
-DIST_LDFLAGS = -s -w -X github.com/nodeslice/nodeslice/internal/cli.release=$(VERSION)
+DIST_LDFLAGS = -s -w -X github.com/nodeslice/nodeslice/internal/cli/local.release=$(VERSION)
 SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 .PHONY: dist

@@ -59,20 +59,20 @@ func (e Elements) Bool(name string, value bool) {
 
 // Health stores a device's state and the reason for it.
 func (e Elements) Health(state, reason string) {
-	e["health"] = state
-	e.Set("health_reason", reason)
+	e[schema.ElemHealth] = state
+	e.Set(schema.ElemHealthReason, reason)
 }
 
 // PCIElements returns what every feature says about a PCI function: its ids,
 // driver, place, link and health.
 func PCIElements(d *PCIDevice) Elements {
 	details := d.Details()
-	e := Elements{"address": d.Address, "health": schema.HealthOK}
-	e.Set("vendor", d.Vendor)
-	e.Set("device", d.Device)
+	e := Elements{schema.ElemAddress: d.Address, schema.ElemHealth: schema.HealthOK}
+	e.Set(schema.ElemVendor, d.Vendor)
+	e.Set(schema.ElemDevice, d.Device)
 	e.Text("vendor_name", d.VendorName)
-	e.Text("driver", details.Driver)
-	e.Int("numa_node", details.NUMANode)
+	e.Text(schema.ElemDriver, details.Driver)
+	e.Int(schema.ElemNUMANode, details.NUMANode)
 	e.Set("pcie_root", d.Root)
 	e.Set("pcie_switch", d.Switch())
 	e.Int("iommu_group", details.IOMMUGroup)

@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/nodeslice/nodeslice/internal/cli"
-	_ "github.com/nodeslice/nodeslice/internal/startup"
 )
 
 func main() {

@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nodeslice/nodeslice/internal/agent/health"
 	"github.com/nodeslice/nodeslice/internal/cluster/kube"
 	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
@@ -52,7 +51,7 @@ func (a *Agent) dropVanished(ctx context.Context, now time.Time) (dropped bool, 
 func (a *Agent) findHolders(ctx context.Context, keys []string) (map[string]kube.Ref, error) {
 	wanted := map[allocated]string{}
 	for _, d := range a.devices {
-		if key := health.Key(d.Feature, d.Elements); slices.Contains(keys, key) {
+		if key := d.Hardware().HealthKey(); slices.Contains(keys, key) {
 			wanted[allocated{a.translator.Driver(), a.opts.Node, d.Name}] = key
 		}
 	}

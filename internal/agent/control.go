@@ -110,7 +110,7 @@ func (a *Agent) clear(names []string, now time.Time) clearAnswer {
 		key := name
 		for _, d := range a.devices {
 			if d.Name == name {
-				key = health.Key(d.Feature, d.Elements)
+				key = d.Hardware().HealthKey()
 			}
 		}
 		if records[key] == nil {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/agent/state"
 	"github.com/nodeslice/nodeslice/internal/cluster/publish"
-	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
 // metrics are listed in docs/agent.md, and their names are public interface.
@@ -84,7 +83,7 @@ func (m *metrics) describe(s *state.State) {
 	m.yielded.Set(float64(len(s.Yields)))
 	series := map[[4]string]bool{}
 	for key, r := range s.Devices {
-		labels := [4]string{key, schema.Kind(r.Instances[0].Feature, r.Instances[0].Elements), r.Status.Health, r.Status.Reason}
+		labels := [4]string{key, r.Instances[0].Device().Kind(), r.Status.Health, r.Status.Reason}
 		series[labels] = true
 		m.health.WithLabelValues(labels[:]...).Set(1)
 	}

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/agent/health"
 	"github.com/nodeslice/nodeslice/internal/cluster/kube"
 	"github.com/nodeslice/nodeslice/internal/cluster/publish"
 	"github.com/nodeslice/nodeslice/internal/translate"
@@ -106,11 +105,11 @@ func (a *Agent) publish(stopping context.Context, out *output, c content) (err e
 func (a *Agent) offer() []translate.Device {
 	var offered []translate.Device
 	for _, d := range a.devices {
-		if _, yielded := a.state.Yields[d.Elements["address"]]; yielded {
+		if _, yielded := a.state.Yields[d.Hardware().PCIFunction()]; yielded {
 			continue
 		}
 		i := slices.IndexFunc(d.Taints, func(t resourcev1.DeviceTaint) bool { return t.Key == a.translator.UnhealthyTaint() })
-		if r := a.state.Devices[health.Key(d.Feature, d.Elements)]; r != nil && i >= 0 {
+		if r := a.state.Devices[d.Hardware().HealthKey()]; r != nil && i >= 0 {
 			taint := d.Taints[i]
 			taint.TimeAdded = new(metav1.NewTime(r.Since).Rfc3339Copy())
 			d.Taints = slices.Clone(d.Taints)

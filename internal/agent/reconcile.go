@@ -10,7 +10,6 @@ import (
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/agent/health"
 	"github.com/nodeslice/nodeslice/internal/agent/plugin"
 	"github.com/nodeslice/nodeslice/internal/agent/yield"
 	"github.com/nodeslice/nodeslice/internal/machine/featuresd"
@@ -131,7 +130,7 @@ func (a *Agent) updateYields(features nfd.Features, now time.Time) {
 	// Another driver may list hundreds of VFs, which are none of our business.
 	ours := map[string]bool{}
 	for _, d := range a.devices {
-		ours[d.Elements["address"]] = d.Elements["address"] != ""
+		ours[d.Hardware().PCIFunction()] = d.Hardware().PCIFunction() != ""
 	}
 	maps.DeleteFunc(causes, func(address, _ string) bool {
 		_, yielded := a.state.Yields[address]
@@ -150,12 +149,12 @@ func (a *Agent) updateYields(features nfd.Features, now time.Time) {
 func (a *Agent) pluginDevices() []plugin.Device {
 	devices := make([]plugin.Device, len(a.devices))
 	for i, d := range a.devices {
-		r := a.state.Devices[health.Key(d.Feature, d.Elements)]
+		r := a.state.Devices[d.Hardware().HealthKey()]
 		devices[i] = plugin.Device{
 			Name: d.Name, Kind: d.Kind, Feature: d.Feature, Elements: d.Elements,
 			Missing:   r != nil && r.Left(),
 			Stale:     a.stale(d.Feature) || r != nil && !r.MissingSince.IsZero(),
-			YieldedTo: a.state.Yields[d.Elements["address"]].To,
+			YieldedTo: a.state.Yields[d.Hardware().PCIFunction()].To,
 		}
 	}
 	return devices

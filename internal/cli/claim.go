@@ -13,6 +13,7 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/nodeslice/nodeslice/internal/authoring/claim"
+	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/internal/translate"
@@ -20,7 +21,7 @@ import (
 )
 
 type claimFlags struct {
-	in             inputFlags
+	in             shell.InputFlags
 	mapping        mappingFlags
 	claims         []string
 	together, wide bool
@@ -45,13 +46,13 @@ status is 1 if a claim does not fit.`,
 			return a.claimTest(cmd.Context(), flags)
 		},
 	}
-	flags.in.register(cmd)
+	flags.in.Register(cmd)
 	flags.mapping.register(cmd)
 	cmd.Flags().StringArrayVarP(&flags.claims, "claims", "c", nil,
 		"read claims, templates, classes and taint rules from a `file`, a directory, or - for standard input; may be repeated")
 	cmd.Flags().BoolVar(&flags.together, "together", false, "allocate all the claims at once, as those of one pod")
 	wideFlag(cmd, &flags.wide)
-	choiceFlag(cmd, &flags.output, "output", "o", "format", "text", "json")
+	shell.ChoiceFlag(cmd, &flags.output, "output", "o", "format", "text", "json")
 	return commandGroup("claim", "Try ResourceClaims without creating them", cmd)
 }
 
@@ -59,10 +60,10 @@ func (a *app) claimTest(ctx context.Context, flags claimFlags) error {
 	if len(flags.claims) == 0 {
 		return errors.New("no claims: give -c a file or a directory")
 	}
-	if err := oneStdin(slices.Concat(flags.claims, flags.in.files)); err != nil {
+	if err := oneStdin(slices.Concat(flags.claims, flags.in.Files)); err != nil {
 		return err
 	}
-	given, err := claim.Read(flags.claims, a.stdin)
+	given, err := claim.Read(flags.claims, a.Stdin)
 	if err != nil {
 		return err
 	}
@@ -79,14 +80,14 @@ func (a *app) claimTest(ctx context.Context, flags claimFlags) error {
 		return err
 	}
 	if flags.output == "json" {
-		err = manifest.Write(a.stdout, "json", struct {
+		err = manifest.Write(a.Stdout, "json", struct {
 			Claims []claim.Result `json:"claims"`
 		}{results})
 	} else {
-		err = claim.Write(a.stdout, results, flags.wide)
+		err = claim.Write(a.Stdout, results, flags.wide)
 	}
 	if err == nil && slices.ContainsFunc(results, func(r claim.Result) bool { return !r.Fits }) {
-		return errNo
+		return shell.ErrNo
 	}
 	return err
 }
@@ -98,19 +99,19 @@ func (a *app) claimCluster(ctx context.Context, flags claimFlags, given claim.Ma
 	if err != nil {
 		return cluster, err
 	}
-	flags.in.clusterSlices, flags.in.noClusterFeatures = true, true
-	inv, err := a.load(ctx, flags.in)
+	flags.in.ClusterSlices, flags.in.NoClusterFeatures = true, true
+	inv, err := a.Load(ctx, flags.in)
 	if err != nil {
 		return cluster, err
 	}
 	names, unbound := inv.Nodes(), inv.Slices("")
 	var nodes map[string]*corev1.Node
-	if flags.in.cluster {
-		client, err := a.connect(flags.in.clusterFlags)
+	if flags.in.Cluster {
+		client, err := a.connect(flags.in.ClusterFlags)
 		if err != nil {
 			return cluster, err
 		}
-		if nodes, err = client.NodesByName(ctx, flags.in.node); err != nil {
+		if nodes, err = client.NodesByName(ctx, flags.in.Node); err != nil {
 			return cluster, err
 		}
 		if err := cluster.Fetch(ctx, client, given.Claims); err != nil {
@@ -121,7 +122,7 @@ func (a *app) claimCluster(ctx context.Context, flags claimFlags, given claim.Ma
 		for _, kind := range schema.Kinds() {
 			cluster.Classes = append(cluster.Classes, translate.DeviceClass(translator.Driver(), kind))
 		}
-		if flags.in.node == "" {
+		if flags.in.Node == "" {
 			names = withDeviceNodes(names, unbound)
 		}
 		if len(names) == 0 {

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodeslice/nodeslice/internal/authoring/explain"
+	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 )
 
@@ -32,14 +33,14 @@ func (a *app) explainCommand() *cobra.Command {
 				return err
 			}
 			if output == "json" {
-				return manifest.Write(a.stdout, output, struct {
+				return manifest.Write(a.Stdout, output, struct {
 					Features []explain.Feature `json:"features"`
 				}{features})
 			}
-			return explain.Write(a.stdout, features)
+			return explain.Write(a.Stdout, features)
 		},
 	}
 	driverFlag(cmd, &mapping.driver)
-	choiceFlag(cmd, &output, "output", "o", "format", "text", "json")
+	shell.ChoiceFlag(cmd, &output, "output", "o", "format", "text", "json")
 	return cmd
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/agent"
 	"github.com/nodeslice/nodeslice/internal/agent/state"
+	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/internal/text"
@@ -43,7 +44,7 @@ device has failed.`,
 		RunE:    func(*cobra.Command, []string) error { return a.showHealth(dir, output) },
 	}
 	cmd.PersistentFlags().StringVar(&dir, "state-dir", state.DefaultDir, "the agent's state `directory`")
-	choiceFlag(cmd, &output, "output", "o", "output `format`", "table", "yaml", "json")
+	shell.ChoiceFlag(cmd, &output, "output", "o", "output `format`", "table", "yaml", "json")
 	cmd.AddCommand(a.healthClearCommand(&dir))
 	return cmd
 }
@@ -58,24 +59,24 @@ func (a *app) showHealth(dir, output string) error {
 	rows := []healthRow{}
 	for _, key := range slices.Sorted(maps.Keys(s.Devices)) {
 		r := s.Devices[key]
-		kind := schema.Kind(r.Instances[0].Feature, r.Instances[0].Elements)
+		kind := r.Instances[0].Device().Kind()
 		rows = append(rows, healthRow{key, kind, r.Status.Health, r.Status.Reason, r.Since.UTC().Truncate(time.Second), s.Yields[key].To})
 	}
 	if output == "table" {
 		err = a.healthTable(rows)
 	} else {
-		err = manifest.Write(a.stdout, output, struct {
+		err = manifest.Write(a.Stdout, output, struct {
 			Devices []healthRow `json:"devices"`
 		}{rows})
 	}
 	if err == nil && slices.ContainsFunc(rows, func(r healthRow) bool { return r.Health == schema.HealthFailed }) {
-		return errNo
+		return shell.ErrNo
 	}
 	return err
 }
 
 func (a *app) healthTable(rows []healthRow) error {
-	w := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	w := tabwriter.NewWriter(a.Stdout, 0, 0, 2, ' ', 0)
 	cell := func(s string) string { return text.Printable(cmp.Or(s, "-")) }
 	fmt.Fprintln(w, "DEVICE\tKIND\tHEALTH\tREASON\tSINCE\tYIELDED TO")
 	for _, r := range rows {
@@ -100,14 +101,14 @@ its fault.`,
 			}
 			cleared, err := agent.Clear(cmd.Context(), *dir, devices)
 			if err == nil && len(cleared) == 0 {
-				a.notef("no device has failed")
+				a.Notef("no device has failed")
 			}
 			for _, c := range cleared {
 				outcome := cmp.Or(c.Status.String(), "forgotten")
 				if c.Status.Health == schema.HealthFailed {
-					outcome, err = "still "+outcome, errNo
+					outcome, err = "still "+outcome, shell.ErrNo
 				}
-				fmt.Fprintln(a.stdout, text.Printable(c.Device+": "+outcome))
+				fmt.Fprintln(a.Stdout, text.Printable(c.Device+": "+outcome))
 			}
 			return err
 		},

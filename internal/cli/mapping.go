@@ -29,7 +29,7 @@ func (m *mappingFlags) register(cmd *cobra.Command) {
 // translator takes its offer from --offer, else from the config, else from
 // fallback, where nil converts everything.
 func (a *app) translator(m mappingFlags, fallback []config.Selector) (*translate.Translator, error) {
-	mapping := a.config.Mapping
+	mapping := a.Config.Mapping
 	if m.offer != nil {
 		mapping.Offer = []config.Selector{}
 	} else if mapping.Offer == nil {
@@ -51,6 +51,6 @@ func (a *app) translator(m mappingFlags, fallback []config.Selector) (*translate
 // noteEmptyPool tells of what is most often a slip in the offer.
 func (a *app) noteEmptyPool(node string, devices []translate.Device) {
 	if len(devices) == 0 {
-		a.notef("node %s has none of the offered features, so its pool is empty; see --offer", node)
+		a.Notef("node %s has none of the offered features, so its pool is empty; see --offer", node)
 	}
 }

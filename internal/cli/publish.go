@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/cluster/publish"
 	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/input/inventory"
@@ -23,39 +24,39 @@ type writeFlags struct {
 
 func (w *writeFlags) register(cmd *cobra.Command) {
 	w.dryRun = "none"
-	choiceFlag(cmd, &w.options.Only, "only", "", "handle one kind", publish.NodeFeature, publish.ResourceSlice)
-	choiceFlag(cmd, &w.options.APIVersion, "api-version", "", "the slices' version (default the server's newest)", sliceapi.Versions()...)
-	choiceFlag(cmd, &w.dryRun, "dry-run", "", "let the server check each request and store nothing", "none", "server")
+	shell.ChoiceFlag(cmd, &w.options.Only, "only", "", "handle one kind", publish.NodeFeature, publish.ResourceSlice)
+	shell.ChoiceFlag(cmd, &w.options.APIVersion, "api-version", "", "the slices' version (default the server's newest)", sliceapi.Versions()...)
+	shell.ChoiceFlag(cmd, &w.dryRun, "dry-run", "", "let the server check each request and store nothing", "none", "server")
 	cmd.Flags().StringVar(&w.options.FieldManager, "field-manager", publish.DefaultFieldManager, "the publisher's `name` in server-side apply")
 }
 
-func (a *app) publisher(ctx context.Context, w writeFlags, in inputFlags, translator *translate.Translator) (*publish.Publisher, error) {
-	client, err := a.connect(in.clusterFlags)
+func (a *app) publisher(ctx context.Context, w writeFlags, in shell.InputFlags, translator *translate.Translator) (*publish.Publisher, error) {
+	client, err := a.connect(in.ClusterFlags)
 	if err != nil {
 		return nil, err
 	}
-	w.options.Namespace, w.options.DryRun = namespace(in.namespace), w.dryRun == "server"
+	w.options.Namespace, w.options.DryRun = shell.Namespace(in.Namespace), w.dryRun == "server"
 	publisher, err := publish.New(ctx, client, translator, w.options)
 	if err == nil {
-		a.notes(publisher.Notes)
+		a.Notes(publisher.Notes)
 	}
 	return publisher, err
 }
 
 func (a *app) printReport(report publish.Report, w writeFlags) {
-	a.notes(report.Notes)
+	a.Notes(report.Notes)
 	suffix := ""
 	if w.dryRun == "server" {
 		suffix = " (server dry run)"
 	}
 	for _, change := range report.Changes {
-		fmt.Fprintf(a.stdout, "%s/%s %s%s\n", change.Kind, change.Name, change.Action, suffix)
+		fmt.Fprintf(a.Stdout, "%s/%s %s%s\n", change.Kind, change.Name, change.Action, suffix)
 	}
 }
 
 func (a *app) publishCommand() *cobra.Command {
 	var (
-		in      inputFlags
+		in      shell.InputFlags
 		mapping mappingFlags
 		write   writeFlags
 	)
@@ -71,19 +72,19 @@ devices, but are not written again as a NodeFeature.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.publish(cmd.Context(), in, mapping, write) },
 	}
-	in.registerLocal(cmd)
+	in.RegisterLocal(cmd)
 	mapping.register(cmd)
 	write.register(cmd)
 	cmd.Flags().BoolVar(&write.options.Force, "force-conflicts", false, "take over fields that another manager has set")
 	return cmd
 }
 
-func (a *app) publish(ctx context.Context, in inputFlags, mapping mappingFlags, write writeFlags) error {
+func (a *app) publish(ctx context.Context, in shell.InputFlags, mapping mappingFlags, write writeFlags) error {
 	translator, err := a.translator(mapping, config.DefaultOffer())
 	if err != nil {
 		return err
 	}
-	inv, err := a.load(ctx, in)
+	inv, err := a.Load(ctx, in)
 	if err != nil {
 		return err
 	}
@@ -102,7 +103,7 @@ func (a *app) publish(ctx context.Context, in inputFlags, mapping mappingFlags, 
 		if _, lost := errors.AsType[*url.Error](err); lost || err != nil && len(nodes) == 1 {
 			return err
 		} else if err != nil {
-			a.notef("node %s: %v", node, err)
+			a.Notef("node %s: %v", node, err)
 			failed++
 		}
 	}
@@ -128,7 +129,7 @@ func (a *app) publishNode(ctx context.Context, publisher *publish.Publisher, tra
 
 func (a *app) unpublishCommand() *cobra.Command {
 	var (
-		in       inputFlags
+		in       shell.InputFlags
 		mapping  mappingFlags
 		write    writeFlags
 		allNodes bool
@@ -138,26 +139,26 @@ func (a *app) unpublishCommand() *cobra.Command {
 		Short: "Remove from the cluster what publish or run wrote",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if allNodes && in.node != "" {
+			if allNodes && in.Node != "" {
 				return errors.New("give --all-nodes or --node-name, not both")
 			} else if !allNodes {
-				if in.node, err = nodeName(in.node); err != nil {
+				if in.Node, err = shell.NodeName(in.Node); err != nil {
 					return err
 				}
 			}
 			return a.unpublish(cmd.Context(), in, mapping, write)
 		},
 	}
-	in.clusterFlags.register(cmd)
-	nodeNameFlag(cmd, &in.node)
-	namespaceFlag(cmd, &in.namespace)
+	in.ClusterFlags.Register(cmd)
+	shell.NodeNameFlag(cmd, &in.Node)
+	shell.NamespaceFlag(cmd, &in.Namespace)
 	driverFlag(cmd, &mapping.driver)
 	write.register(cmd)
 	cmd.Flags().BoolVar(&allNodes, "all-nodes", false, "remove the objects of every node")
 	return cmd
 }
 
-func (a *app) unpublish(ctx context.Context, in inputFlags, mapping mappingFlags, write writeFlags) error {
+func (a *app) unpublish(ctx context.Context, in shell.InputFlags, mapping mappingFlags, write writeFlags) error {
 	translator, err := a.translator(mapping, nil)
 	if err != nil {
 		return err
@@ -166,10 +167,10 @@ func (a *app) unpublish(ctx context.Context, in inputFlags, mapping mappingFlags
 	if err != nil {
 		return err
 	}
-	report, err := publisher.Unpublish(ctx, in.node)
+	report, err := publisher.Unpublish(ctx, in.Node)
 	a.printReport(report, write)
 	if err == nil && len(report.Changes) == 0 {
-		a.notef("nothing to remove")
+		a.Notef("nothing to remove")
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodeslice/nodeslice/internal/authoring/rule"
+	"github.com/nodeslice/nodeslice/internal/cli/shell"
 )
 
 func (a *app) ruleCommand() *cobra.Command {
@@ -28,7 +29,7 @@ func (a *app) readRules(flagged, args []string, others ...string) ([]rule.Object
 	if err := oneStdin(slices.Concat(paths, others)); err != nil {
 		return nil, err
 	}
-	return rule.Read(paths, a.stdin)
+	return rule.Read(paths, a.Stdin)
 }
 
 func oneStdin(paths []string) error {
@@ -40,7 +41,7 @@ func oneStdin(paths []string) error {
 
 // ruleFlags are what rule lint and rule test share.
 type ruleFlags struct {
-	in                inputFlags
+	in                shell.InputFlags
 	rules             []string
 	masterConfig      string
 	disableAutoPrefix bool
@@ -50,12 +51,12 @@ type ruleFlags struct {
 
 func (f *ruleFlags) register(cmd *cobra.Command) {
 	f.output = "text"
-	f.in.register(cmd)
+	f.in.Register(cmd)
 	rulesFlag(cmd, &f.rules)
 	cmd.Flags().StringVar(&f.masterConfig, "master-config", "", "nfd-master's configuration `file` (default its defaults, with enableTaints on)")
 	cmd.Flags().BoolVar(&f.disableAutoPrefix, "disable-auto-prefix", false, "nfd-master has the feature gate DisableAutoPrefix on")
 	cmd.Flags().BoolVar(&f.prune, "prune", false, "with --cluster, leave out the cluster's own rules, as if they were deleted")
-	choiceFlag(cmd, &f.output, "output", "o", "format", "text", "json")
+	shell.ChoiceFlag(cmd, &f.output, "output", "o", "format", "text", "json")
 }
 
 func (a *app) master(f ruleFlags) (rule.Master, error) {
@@ -67,20 +68,20 @@ func (a *app) master(f ruleFlags) (rule.Master, error) {
 		if err != nil {
 			return master, err
 		}
-		a.notes(notes)
+		a.Notes(notes)
 		master = read
 	}
-	master.DisableAutoPrefix, master.Namespace = f.disableAutoPrefix, namespace(f.in.namespace)
+	master.DisableAutoPrefix, master.Namespace = f.disableAutoPrefix, shell.Namespace(f.in.Namespace)
 	return master, nil
 }
 
 // withClusterRules puts the cluster's rules before objects, which replace those of
 // the same name.
 func (a *app) withClusterRules(ctx context.Context, f ruleFlags, objects []rule.Object) ([]rule.Object, error) {
-	if !f.in.cluster || f.prune {
+	if !f.in.Cluster || f.prune {
 		return objects, nil
 	}
-	client, err := a.connect(f.in.clusterFlags)
+	client, err := a.connect(f.in.ClusterFlags)
 	if err != nil {
 		return nil, err
 	}

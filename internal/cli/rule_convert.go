@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/authoring/rule"
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/convert"
+	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 )
 
@@ -32,8 +33,8 @@ reason goes to standard error and the exit status is 1.`,
 	rulesFlag(cmd, &flags.rules)
 	driverFlag(cmd, &flags.mapping.driver)
 	cmd.Flags().StringVar(&flags.only, "rule", "", "convert only the rule of this `name`")
-	choiceFlag(cmd, &flags.apiVersion, "api-version", "", "the classes' version", "v1", "v1beta2", "v1beta1")
-	choiceFlag(cmd, &flags.output, "output", "o", "format", "yaml", "json")
+	shell.ChoiceFlag(cmd, &flags.apiVersion, "api-version", "", "the classes' version", "v1", "v1beta2", "v1beta1")
+	shell.ChoiceFlag(cmd, &flags.output, "output", "o", "format", "yaml", "json")
 	return cmd
 }
 
@@ -46,7 +47,7 @@ func (a *app) ruleConvert(flags ruleConvertFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	converter := convert.New(translator, a.config.Mapping.Offer)
+	converter := convert.New(translator, a.Config.Mapping.Offer)
 	var all []resourcev1.DeviceClass
 	var answer error
 	for _, o := range rule.Applied(objects) {
@@ -59,10 +60,10 @@ func (a *app) ruleConvert(flags ruleConvertFlags, args []string) error {
 			}
 			classes, notes, err := converter.Rule(r)
 			if err != nil {
-				answer, notes = errNo, []string{"no equivalent: " + err.Error()}
+				answer, notes = shell.ErrNo, []string{"no equivalent: " + err.Error()}
 			}
 			for _, note := range notes {
-				a.notef("%s/%s: %s", o.Name, r.Name, note)
+				a.Notef("%s/%s: %s", o.Name, r.Name, note)
 			}
 			all = append(all, classes...)
 		}
@@ -70,7 +71,7 @@ func (a *app) ruleConvert(flags ruleConvertFlags, args []string) error {
 	if all == nil && answer == nil {
 		return fmt.Errorf("there is no rule %q", flags.only)
 	}
-	out := manifest.NewListWriter(a.stdout, flags.output)
+	out := manifest.NewListWriter(a.Stdout, flags.output)
 	for _, class := range all {
 		class.APIVersion = resourcev1.GroupName + "/" + flags.apiVersion
 		if err := out.Add(class); err != nil {

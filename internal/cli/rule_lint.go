@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/lint"
+	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/fleet/tally"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/schema"
@@ -31,7 +32,7 @@ third parties. The exit status is 1 if there is an error.`,
 }
 
 func (a *app) ruleLint(ctx context.Context, flags ruleFlags, args []string, strict bool) error {
-	objects, err := a.readRules(flags.rules, args, flags.in.files...)
+	objects, err := a.readRules(flags.rules, args, flags.in.Files...)
 	if err != nil {
 		return err
 	}
@@ -41,8 +42,8 @@ func (a *app) ruleLint(ctx context.Context, flags ruleFlags, args []string, stri
 		return err
 	}
 	catalog := lint.NewCatalog(schema.Builtin())
-	if in := flags.in; len(in.files) > 0 || in.cluster || in.root != "" {
-		inv, err := a.load(ctx, in)
+	if in := flags.in; len(in.Files) > 0 || in.Cluster || in.Root != "" {
+		inv, err := a.Load(ctx, in)
 		if err != nil {
 			return err
 		}
@@ -56,11 +57,11 @@ func (a *app) ruleLint(ctx context.Context, flags ruleFlags, args []string, stri
 
 	findings := lint.Lint(objects, catalog, master)
 	if flags.output == "json" {
-		err = manifest.Write(a.stdout, "json", struct {
+		err = manifest.Write(a.Stdout, "json", struct {
 			Findings []lint.Finding `json:"findings"`
 		}{findings})
 	} else {
-		err = lint.Write(a.stdout, findings)
+		err = lint.Write(a.Stdout, findings)
 	}
 	if err != nil {
 		return err
@@ -69,9 +70,9 @@ func (a *app) ruleLint(ctx context.Context, flags ruleFlags, args []string, stri
 	for _, f := range findings {
 		count[f.Severity]++
 	}
-	a.notef("%s and %s in %s", tally.Count(count[lint.Error], "error"), tally.Count(count[lint.Warning], "warning"), tally.Count(given, "object"))
+	a.Notef("%s and %s in %s", tally.Count(count[lint.Error], "error"), tally.Count(count[lint.Warning], "warning"), tally.Count(given, "object"))
 	if count[lint.Error] > 0 || strict && len(findings) > 0 {
-		return errNo
+		return shell.ErrNo
 	}
 	return nil
 }

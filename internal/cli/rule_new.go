@@ -8,11 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/scaffold"
+	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/translate"
 )
 
 func (a *app) ruleNewCommand() *cobra.Command {
-	var in inputFlags
+	var in shell.InputFlags
 	var device, name string
 	cmd := &cobra.Command{
 		Use:   "new",
@@ -23,14 +24,14 @@ func (a *app) ruleNewCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.ruleNew(cmd.Context(), in, device, name) },
 	}
-	in.register(cmd)
+	in.Register(cmd)
 	cmd.Flags().StringVar(&device, "device", "", "the `device`: a kind such as gpu, a PCI address, vendor:device, or a name such as eth0")
 	cmd.Flags().StringVar(&name, "name", "", "the `name` of the object, the rule and its label")
 	return cmd
 }
 
-func (a *app) ruleNew(ctx context.Context, in inputFlags, device, name string) error {
-	inv, err := a.load(ctx, in)
+func (a *app) ruleNew(ctx context.Context, in shell.InputFlags, device, name string) error {
+	inv, err := a.Load(ctx, in)
 	if err != nil {
 		return err
 	}
@@ -39,7 +40,7 @@ func (a *app) ruleNew(ctx context.Context, in inputFlags, device, name string) e
 		return fmt.Errorf("the input has the NodeFeatures of %d nodes, and a rule is written from one: pick it with --node-name", len(nodes))
 	}
 	// A rule can name any device, offered or not.
-	mapping := a.config.Mapping
+	mapping := a.Config.Mapping
 	mapping.Offer = nil
 	translator, err := translate.New(translate.Options{Mapping: mapping})
 	if err != nil {
@@ -58,7 +59,7 @@ func (a *app) ruleNew(ctx context.Context, in inputFlags, device, name string) e
 	draft.Name = cmp.Or(name, draft.Name)
 	written, err := draft.YAML()
 	if err == nil {
-		_, err = fmt.Fprint(a.stdout, written)
+		_, err = fmt.Fprint(a.Stdout, written)
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/nodeslice/nodeslice/internal/authoring/rule"
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/expect"
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/report"
+	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
@@ -47,7 +48,7 @@ func wideFlag(cmd *cobra.Command, value *bool) {
 }
 
 func (a *app) ruleTest(ctx context.Context, flags ruleTestFlags, args []string) error {
-	objects, err := a.readRules(flags.rules, args, append(flags.in.files, flags.expect)...)
+	objects, err := a.readRules(flags.rules, args, append(flags.in.Files, flags.expect)...)
 	if err != nil {
 		return err
 	}
@@ -57,7 +58,7 @@ func (a *app) ruleTest(ctx context.Context, flags ruleTestFlags, args []string) 
 		}
 	}
 	if applied := rule.Applied(objects); len(applied) < len(objects) {
-		a.notef("some objects have the same name, and only the last of each counts; rule lint names them")
+		a.Notef("some objects have the same name, and only the last of each counts; rule lint names them")
 	}
 	master, err := a.master(flags.ruleFlags)
 	if err != nil {
@@ -65,7 +66,7 @@ func (a *app) ruleTest(ctx context.Context, flags ruleTestFlags, args []string) 
 	}
 	var expectations []expect.Expectation
 	if flags.expect != "" {
-		if expectations, err = expect.Read(flags.expect, a.stdin); err != nil {
+		if expectations, err = expect.Read(flags.expect, a.Stdin); err != nil {
 			return err
 		}
 	}
@@ -74,23 +75,23 @@ func (a *app) ruleTest(ctx context.Context, flags ruleTestFlags, args []string) 
 		return err
 	}
 	if flags.masterConfig == "" && slices.ContainsFunc(results, func(r rule.Result) bool { return len(r.Taints) > 0 }) {
-		a.notef("nfd-master sets taints only with enableTaints, which is off by default")
+		a.Notef("nfd-master sets taints only with enableTaints, which is off by default")
 	}
-	if len(flags.in.files) == 0 && !flags.in.cluster && slices.ContainsFunc(results[0].Rules, missesOthersFeature) {
-		a.notef("a probe has only the features hw.*; for nfd-worker's or a third party's, give -f or --cluster")
+	if len(flags.in.Files) == 0 && !flags.in.Cluster && slices.ContainsFunc(results[0].Rules, missesOthersFeature) {
+		a.Notef("a probe has only the features hw.*; for nfd-worker's or a third party's, give -f or --cluster")
 	}
 
 	misses, checked := expect.Check(expectations, results, master)
 	switch {
 	case flags.output == "json":
-		err = report.WriteJSON(a.stdout, results, misses)
+		err = report.WriteJSON(a.Stdout, results, misses)
 	case flags.expect != "":
-		err = expect.Write(a.stdout, misses, checked, flags.wide)
+		err = expect.Write(a.Stdout, misses, checked, flags.wide)
 	default:
-		err = report.Write(a.stdout, results, report.Options{Wide: flags.wide, Changes: flags.in.cluster})
+		err = report.Write(a.Stdout, results, report.Options{Wide: flags.wide, Changes: flags.in.Cluster})
 	}
 	if err == nil && len(misses) > 0 {
-		return errNo
+		return shell.ErrNo
 	}
 	return err
 }
@@ -106,18 +107,18 @@ func (a *app) evaluate(ctx context.Context, flags ruleFlags, objects []rule.Obje
 	if err != nil {
 		return nil, err
 	}
-	inv, err := a.load(ctx, flags.in)
+	inv, err := a.Load(ctx, flags.in)
 	if err != nil {
 		return nil, err
 	}
 	names := inv.FeatureNodes()
 	var nodes map[string]*corev1.Node
-	if flags.in.cluster {
-		client, err := a.connect(flags.in.clusterFlags)
+	if flags.in.Cluster {
+		client, err := a.connect(flags.in.ClusterFlags)
 		if err != nil {
 			return nil, err
 		}
-		if nodes, err = client.NodesByName(ctx, flags.in.node); err != nil {
+		if nodes, err = client.NodesByName(ctx, flags.in.Node); err != nil {
 			return nil, err
 		}
 		// nfd-master runs the rules for every Node, with or without features.

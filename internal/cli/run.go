@@ -21,6 +21,8 @@ import (
 	"github.com/nodeslice/nodeslice/internal/agent"
 	"github.com/nodeslice/nodeslice/internal/agent/resident"
 	"github.com/nodeslice/nodeslice/internal/agent/state"
+	"github.com/nodeslice/nodeslice/internal/cli/local"
+	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/cluster/kube"
 	"github.com/nodeslice/nodeslice/internal/cluster/publish"
 	"github.com/nodeslice/nodeslice/internal/host/uevent"
@@ -34,7 +36,7 @@ const minInterval = 100 * time.Millisecond
 
 type runFlags struct {
 	agent.Options
-	cluster             clusterFlags
+	cluster             shell.ClusterFlags
 	mapping             mappingFlags
 	root, listen        string
 	logFormat, logLevel string
@@ -65,13 +67,13 @@ What it has published stays when it ends; unpublish removes that.`,
 	flags.StringVar(&f.FeaturesDir, "features-dir", "", "also keep a feature file for nfd-worker in this `directory` (with --only features.d, default "+featuresd.DefaultDir+")")
 	flags.DurationVar(&f.FeaturesExpiry, "features-expiry", time.Hour, "how long the feature file holds unless it is renewed; 0 is for ever")
 	flags.StringVar(&f.FieldManager, "field-manager", publish.DefaultFieldManager, "the agent's `name` in server-side apply")
-	choiceFlag(cmd, &f.Only, "only", "", "publish one kind", publish.NodeFeature, publish.ResourceSlice, featureFile)
-	choiceFlag(cmd, &f.logFormat, "log-format", "", "`format` of the log", "text", "json")
-	choiceFlag(cmd, &f.logLevel, "log-level", "", "the least `level` that is logged", "debug", "info", "warn", "error")
-	f.cluster.register(cmd)
+	shell.ChoiceFlag(cmd, &f.Only, "only", "", "publish one kind", publish.NodeFeature, publish.ResourceSlice, local.FeatureFile)
+	shell.ChoiceFlag(cmd, &f.logFormat, "log-format", "", "`format` of the log", "text", "json")
+	shell.ChoiceFlag(cmd, &f.logLevel, "log-level", "", "the least `level` that is logged", "debug", "info", "warn", "error")
+	f.cluster.Register(cmd)
 	f.mapping.register(cmd)
-	nodeNameFlag(cmd, &f.Node)
-	namespaceFlag(cmd, &f.Namespace)
+	shell.NodeNameFlag(cmd, &f.Node)
+	shell.NamespaceFlag(cmd, &f.Namespace)
 	return cmd
 }
 
@@ -114,14 +116,6 @@ func (a *app) run(ctx context.Context, f runFlags) error {
 		}
 	}()
 	resident.Tune()
-	shrink := func() {
-		if err := resident.DropStartup(); err != nil {
-			opts.Log.Debug("Keeping the start-up code in memory", "err", err)
-		}
-	}
-	// Now, and again when connecting and the first writes are over.
-	shrink()
-	defer time.AfterFunc(15*time.Second, shrink).Stop()
 	opts.Log.Info("Starting", "node", opts.Node)
 	return running.Run(ctx)
 }
@@ -130,7 +124,7 @@ func (a *app) run(ctx context.Context, f runFlags) error {
 // ends for no error after that.
 func (a *app) agentOptions(f runFlags) (opts agent.Options, err error) {
 	opts = f.Options
-	opts.Config, opts.Namespace, opts.PodUID = a.config, namespace(f.Namespace), types.UID(os.Getenv("POD_UID"))
+	opts.Config, opts.Namespace, opts.PodUID = a.Config, shell.Namespace(f.Namespace), types.UID(os.Getenv("POD_UID"))
 	switch {
 	case f.Interval < minInterval:
 		return opts, fmt.Errorf("--interval: want at least %v, not %v", minInterval, f.Interval)
@@ -139,10 +133,10 @@ func (a *app) agentOptions(f runFlags) (opts agent.Options, err error) {
 	case f.CDIDir == "":
 		return opts, errors.New("--cdi-dir cannot be empty")
 	}
-	if err := checkExpiry(f.FeaturesExpiry); err != nil {
+	if err := local.CheckExpiry(f.FeaturesExpiry); err != nil {
 		return opts, err
 	}
-	if opts.Node, err = nodeName(f.Node); err != nil {
+	if opts.Node, err = shell.NodeName(f.Node); err != nil {
 		return opts, err
 	}
 	if opts.Translator, err = a.translator(f.mapping, config.DefaultOffer()); err != nil {
@@ -150,11 +144,11 @@ func (a *app) agentOptions(f runFlags) (opts agent.Options, err error) {
 	}
 	// --offer overrides a configuration on purpose.
 	if f.mapping.offer == nil && (f.Only == "" || f.Only == publish.ResourceSlice) {
-		if err := a.config.Claims.CheckOffered(a.config.Mapping.Offer); err != nil {
+		if err := a.Config.Claims.CheckOffered(a.Config.Mapping.Offer); err != nil {
 			return opts, err
 		}
 	}
-	if opts.Sources, err = probe.Sources(a.config.Probe); err != nil {
+	if opts.Sources, err = probe.Sources(a.Config.Probe); err != nil {
 		return opts, err
 	}
 	if opts.Root, err = source.Open(f.root); err != nil {
@@ -162,12 +156,12 @@ func (a *app) agentOptions(f runFlags) (opts agent.Options, err error) {
 	}
 	opts.Log = a.logger(f.logFormat, f.logLevel)
 
-	if f.Only == featureFile {
+	if f.Only == local.FeatureFile {
 		opts.Only, opts.FeaturesDir = "", cmp.Or(f.FeaturesDir, featuresd.DefaultDir)
 		return opts, nil
 	}
 	warnings := slog.NewLogLogger(opts.Log.Handler(), slog.LevelWarn).Writer()
-	client, err := kube.Connect(f.cluster.kubeconfig, f.cluster.context, warnings)
+	client, err := kube.Connect(f.cluster.Kubeconfig, f.cluster.Context, warnings)
 	if err != nil {
 		return opts, err
 	}
@@ -180,7 +174,7 @@ func (a *app) logger(format, levelName string) *slog.Logger {
 	_ = level.UnmarshalText([]byte(levelName)) // the flag takes only names of levels
 	options := &slog.HandlerOptions{Level: level}
 	if format == "json" {
-		return slog.New(slog.NewJSONHandler(a.stderr, options))
+		return slog.New(slog.NewJSONHandler(a.Stderr, options))
 	}
-	return slog.New(slog.NewTextHandler(a.stderr, options))
+	return slog.New(slog.NewTextHandler(a.Stderr, options))
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 	resourcev1 "k8s.io/api/resource/v1"
 
+	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/cluster/publish"
 	"github.com/nodeslice/nodeslice/internal/input/inventory"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
@@ -21,7 +22,7 @@ import (
 )
 
 type translateFlags struct {
-	in                     inputFlags
+	in                     shell.InputFlags
 	mapping                mappingFlags
 	to, apiVersion, output string
 }
@@ -42,11 +43,11 @@ input is standard input.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.translate(cmd.Context(), flags) },
 	}
-	flags.in.register(cmd)
+	flags.in.Register(cmd)
 	flags.mapping.register(cmd)
-	choiceFlag(cmd, &flags.to, "to", "", "the kind to write", publish.ResourceSlice, publish.NodeFeature)
-	choiceFlag(cmd, &flags.apiVersion, "api-version", "", "the slices' version (default v1)", sliceapi.Versions()...)
-	choiceFlag(cmd, &flags.output, "output", "o", "format", "yaml", "json")
+	shell.ChoiceFlag(cmd, &flags.to, "to", "", "the kind to write", publish.ResourceSlice, publish.NodeFeature)
+	shell.ChoiceFlag(cmd, &flags.apiVersion, "api-version", "", "the slices' version (default v1)", sliceapi.Versions()...)
+	shell.ChoiceFlag(cmd, &flags.output, "output", "o", "format", "yaml", "json")
 	return cmd
 }
 
@@ -59,24 +60,24 @@ func (a *app) translate(ctx context.Context, flags translateFlags) error {
 	if err != nil {
 		return err
 	}
-	if in := &flags.in; len(in.files) == 0 && in.root == "" && !in.cluster {
-		if file, ok := a.stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if in := &flags.in; len(in.Files) == 0 && in.Root == "" && !in.Cluster {
+		if file, ok := a.Stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 			return errors.New("no input: give -f, --root or --cluster, or pipe in nodeslice probe -o yaml")
 		}
-		in.files = []string{"-"}
+		in.Files = []string{"-"}
 	}
-	flags.in.clusterSlices, flags.in.noClusterFeatures = back, back
-	inv, err := a.load(ctx, flags.in)
+	flags.in.ClusterSlices, flags.in.NoClusterFeatures = back, back
+	inv, err := a.Load(ctx, flags.in)
 	if err != nil {
 		return err
 	}
 	if len(inv.Nodes()) == 0 && !inv.HasSlices() {
-		a.notef("the cluster has nothing to translate")
+		a.Notef("the cluster has nothing to translate")
 	}
 
-	out := manifest.NewListWriter(a.stdout, flags.output)
+	out := manifest.NewListWriter(a.Stdout, flags.output)
 	if back || flags.to == "" && flags.apiVersion == "" && len(inv.FeatureNodes()) == 0 {
-		err = a.writeFeatures(out, inv, namespace(flags.in.namespace))
+		err = a.writeFeatures(out, inv, shell.Namespace(flags.in.Namespace))
 	} else {
 		err = a.writeSlices(out, inv, translator, cmp.Or(flags.apiVersion, sliceapi.V1))
 	}
@@ -96,11 +97,11 @@ func (a *app) writeSlices(out *manifest.ListWriter, inv *inventory.Inventory, tr
 			a.noteEmptyPool(node, devices)
 			pool := translator.Pool(node, spec, devices, sliceapi.AbilitiesOf(version))
 			all = pool.Slices
-			a.notes(pool.Notes)
+			a.Notes(pool.Notes)
 		}
 		for _, slice := range inv.Slices(node) {
 			if inv.HasFeatures(node) && slice.Spec.Driver == translator.Driver() && slice.Spec.Pool.Name == node {
-				a.notes([]string{"the input's slices of driver " + translator.Driver() + " are replaced by those of its NodeFeatures"})
+				a.Notes([]string{"the input's slices of driver " + translator.Driver() + " are replaced by those of its NodeFeatures"})
 			} else {
 				all = append(all, slice)
 			}
@@ -108,7 +109,7 @@ func (a *app) writeSlices(out *manifest.ListWriter, inv *inventory.Inventory, tr
 		for _, slice := range all {
 			object, lost := sliceapi.Encode(slice, version)
 			if len(lost) > 0 {
-				a.notef("%s: %s cannot hold %s", slice.Name, version, strings.Join(lost, ", "))
+				a.Notef("%s: %s cannot hold %s", slice.Name, version, strings.Join(lost, ", "))
 			}
 			if err := out.Add(object); err != nil {
 				return err
@@ -121,7 +122,7 @@ func (a *app) writeSlices(out *manifest.ListWriter, inv *inventory.Inventory, tr
 // writeFeatures prints nothing until every pool has proved whole.
 func (a *app) writeFeatures(out *manifest.ListWriter, inv *inventory.Inventory, namespace string) error {
 	for _, slice := range inv.Slices("") {
-		a.notef("%s is passed over: it has no nodeName", slice.Name)
+		a.Notef("%s is passed over: it has no nodeName", slice.Name)
 	}
 	var objects []json.RawMessage
 	for _, node := range inv.Nodes() {
@@ -129,7 +130,7 @@ func (a *app) writeFeatures(out *manifest.ListWriter, inv *inventory.Inventory, 
 		if err != nil {
 			return fmt.Errorf("node %s: %w", node, err)
 		}
-		a.notes(notes)
+		a.Notes(notes)
 		// Replace, not merge: the slices may well be a translation of these.
 		inventory.Overlay(&spec, inv.Spec(node))
 		object, err := manifest.MarshalJSON(inventory.NodeFeature(node, namespace, spec))

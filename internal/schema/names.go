@@ -1,9 +1,6 @@
 package schema
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // Domain holds all of nodeslice's own features.
 const Domain = "hw"
@@ -21,6 +18,8 @@ const (
 	Disk        = "hw.disk"
 	System      = "hw.system"
 	Summary     = "hw.summary"
+
+	FindingFeature = "hw.finding"
 )
 
 // LabelPrefix starts every label that nodeslice requests.
@@ -47,31 +46,4 @@ const ReasonLinkNarrow = "link-narrow"
 // Own reports whether a feature is in nodeslice's domain.
 func Own(feature string) bool {
 	return strings.HasPrefix(feature, Domain+".")
-}
-
-// AcceleratorKinds lists the values of hw.accelerator's element "kind".
-func AcceleratorKinds() []string {
-	return []string{"gpu", "npu", "fpga", "crypto", "dsa", "iaa", "coprocessor"}
-}
-
-// Kinds lists the kinds of device that can be enabled for claims.
-func Kinds() []string {
-	return append(AcceleratorKinds(), "nic", "numa", "cpu", "memory", "disk", "pci")
-}
-
-// Kind returns the kind of the device that stands for a feature or one of its
-// instances: an accelerator's own kind, else the feature's name without "hw.".
-func Kind(feature string, elements map[string]string) string {
-	if kind := elements["kind"]; feature == Accelerator && kind != "" {
-		return kind
-	}
-	return strings.TrimPrefix(feature, Domain+".")
-}
-
-// FeatureOf returns the feature that has the devices of one of the Kinds.
-func FeatureOf(kind string) string {
-	if slices.Contains(AcceleratorKinds(), kind) {
-		return Accelerator
-	}
-	return Domain + "." + kind
 }

@@ -43,6 +43,7 @@ type Element struct {
 	Pattern string
 	// Standard is the resource.kubernetes.io attribute that repeats the value.
 	Standard string
+	Scope    Scope
 }
 
 // Feature declares one feature.

@@ -106,8 +106,8 @@ func workerSystem() Table {
 func workerDevices() Table {
 	byName := [][]string{{"name"}}
 	link := []Element{
-		workerRow("name", String, "interface name", "eth0"),
-		workerRow("operstate", String, "state of the link", "up"),
+		{Name: "name", Type: String, Scope: PerPlace, Meaning: "interface name", Example: "eth0"},
+		{Name: "operstate", Type: String, Scope: PerMoment, Meaning: "state of the link", Example: "up"},
 		workerRow("speed", Int, "current speed in Mb/s, or -1", "25000"),
 		workerRow("mtu", Int, "MTU in bytes", "1500"),
 	}
@@ -126,7 +126,7 @@ func workerDevices() Table {
 			{Name: "class", Type: String, Meaning: "class of the device or interface", Example: "0e", Pattern: "^[0-9a-f]{2}$"},
 			workerID("vendor", "vendor id", "1d6b"),
 			workerID("device", "product id", "0003"),
-			workerRow("serial", String, "serial number", ""),
+			{Name: "serial", Type: String, Scope: PerUnit, Meaning: "serial number"},
 		}},
 		{Name: "network.device", Shape: Instances, Meaning: "network interfaces that have a device", Identity: byName, Elements: append([]Element{
 			workerRow("sriov_numvfs", Int, "VFs that are enabled", "8"),
@@ -134,14 +134,14 @@ func workerDevices() Table {
 		}, link...)},
 		{Name: "network.virtual", Shape: Instances, Meaning: "all other network interfaces", Identity: byName, Elements: link},
 		{Name: "storage.block", Shape: Instances, Meaning: "block devices, also virtual ones", Identity: byName, Elements: []Element{
-			workerRow("name", String, "kernel name", "nvme0n1"),
+			{Name: "name", Type: String, Scope: PerPlace, Meaning: "kernel name", Example: "nvme0n1"},
 			{Name: "rotational", Type: Int, Meaning: "1 for a spinning disk", Example: "0", Values: []string{"0", "1"}},
 			{Name: "dax", Type: Int, Meaning: "1 if it allows direct access", Example: "0", Values: []string{"0", "1"}},
 			workerRow("zoned", String, "zone model", "none"),
 			workerRow("nr_zones", Int, "zones", "0"),
 		}},
 		{Name: "memory.nv", Shape: Instances, Meaning: "NVDIMM devices", Identity: byName, Elements: []Element{
-			workerRow("name", String, "kernel name", "dax0.0"),
+			{Name: "name", Type: String, Scope: PerPlace, Meaning: "kernel name", Example: "dax0.0"},
 			workerRow("devtype", String, "type of device", "nd_dax"),
 			workerRow("mode", String, "mode of a namespace", "fsdax"),
 		}},

@@ -98,7 +98,7 @@ func (f feature) instanceDevices(instances []nfd.InstanceFeature) []Device {
 	devices := make([]Device, len(sets))
 	for i, elements := range sets {
 		device := f.newDevice(elements)
-		device.Name = f.instanceName(device.Kind, elements)
+		device.Name = f.instanceName(device.Hardware())
 		inOrder := ranked(columns, elements)
 		// First, so that a full device can still be aligned with others.
 		for _, c := range inOrder {
@@ -130,7 +130,8 @@ func (f feature) setDevices(elements map[string]string) []Device {
 }
 
 func (f feature) newDevice(elements map[string]string) Device {
-	d := Device{Kind: schema.Kind(f.Name, elements), Feature: f.Name, Shape: f.Shape, Elements: elements}
+	d := Device{Feature: f.Name, Shape: f.Shape, Elements: elements}
+	d.Kind = d.Hardware().Kind()
 	d.renamed, d.exact = map[string]string{}, map[string]string{}
 	d.Attributes = map[resourcev1.QualifiedName]resourcev1.DeviceAttribute{
 		FeatureAttribute: {StringValue: new(text.Cut(f.Name, resourcev1.DeviceAttributeMaxValueLength))},

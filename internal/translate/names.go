@@ -61,18 +61,12 @@ func deviceName(words ...string) string {
 }
 
 // instanceName names a device for what it is, never for its place in the list.
-func (f feature) instanceName(kind string, elements map[string]string) string {
-	for _, identity := range f.Identity {
-		if elements[identity[0]] == "" {
-			continue
-		}
-		words := []string{kind}
-		for _, element := range identity {
-			words = append(words, elements[element])
-		}
-		return deviceName(words...)
+func (f feature) instanceName(d schema.Device) string {
+	identity := d.Identity(f.Feature)
+	if identity == nil {
+		return deviceName(d.Kind(), text.Hash(content(d.Elements)))
 	}
-	return deviceName(kind, text.Hash(content(elements)))
+	return deviceName(append([]string{d.Kind()}, identity...)...)
 }
 
 // content is all that tells an instance from another. Health is left out, so that
@@ -81,7 +75,7 @@ func content(elements map[string]string) string {
 	// Not strconv's Append functions, which copy all of a full buffer on each call.
 	var out strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(elements)) {
-		if name != "health" && name != "health_reason" {
+		if name != schema.ElemHealth && name != schema.ElemHealthReason {
 			out.WriteString(strconv.QuoteToASCII(name) + strconv.QuoteToASCII(elements[name]))
 		}
 	}

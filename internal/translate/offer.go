@@ -24,12 +24,12 @@ func (t *Translator) offered(devices []Device) []Device {
 		return devices
 	}
 	devices = slices.DeleteFunc(devices, func(d Device) bool {
-		return !slices.ContainsFunc(t.mapping.Offer, func(s config.Selector) bool { return s.Matches(d.Feature, d.Elements) })
+		return !slices.ContainsFunc(t.mapping.Offer, func(s config.Selector) bool { return selects(s, d) })
 	})
 	owner := map[string]string{}
-	for _, feature := range []string{schema.Accelerator, schema.NIC, schema.Disk, schema.PCI} {
+	for _, feature := range schema.FunctionFeatures() {
 		devices = slices.DeleteFunc(devices, func(d Device) bool {
-			address := d.Elements["address"]
+			address := d.Hardware().PCIFunction()
 			if d.Feature != feature || d.Shape != schema.Instances || address == "" {
 				return false
 			}
@@ -62,11 +62,11 @@ func (t *Translator) taints(d Device) []resourcev1.DeviceTaint {
 			taints = append(taints, resourcev1.DeviceTaint{Key: key, Value: text.LabelValue(value), Effect: effect})
 		}
 	}
-	if d.Elements["health"] == schema.HealthFailed {
-		add(t.UnhealthyTaint(), cmp.Or(text.LabelValue(d.Elements["health_reason"]), schema.HealthFailed), resourcev1.DeviceTaintEffectNoSchedule)
+	if hardware := d.Hardware(); hardware.Health() == schema.HealthFailed {
+		add(t.UnhealthyTaint(), cmp.Or(text.LabelValue(hardware.HealthReason()), schema.HealthFailed), resourcev1.DeviceTaintEffectNoSchedule)
 	}
 	for _, rule := range t.mapping.Taints {
-		if !rule.Matches(d.Feature, d.Elements) {
+		if !selects(rule.Selector, d) {
 			continue
 		}
 		if rule.ValueFrom != "" {

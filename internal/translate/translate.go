@@ -66,6 +66,11 @@ type Device struct {
 	exact map[string]string
 }
 
+// Hardware returns what the device stands for.
+func (d Device) Hardware() schema.Device {
+	return schema.Device{Feature: d.Feature, Elements: d.Elements}
+}
+
 // Devices returns the offered devices, with their taints, in a fixed order.
 func (t *Translator) Devices(features nfd.Features) []Device {
 	var devices []Device

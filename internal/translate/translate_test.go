@@ -143,6 +143,12 @@ func TestOfferHasEachPCIFunctionOnce(t *testing.T) {
 	equal(t, pool.Notes, []string{"withheld gpu-1 (hw.nodeslice.dev/unhealthy=failed:NoSchedule): the target keeps no device taints"})
 }
 
+func TestAnOfferedDiskTakesItsController(t *testing.T) {
+	spec := instances("hw.disk path=a controller=1", "hw.disk path=b controller=1", "hw.pci address=1", "hw.pci address=2")
+	both := config.Mapping{Offer: []config.Selector{{Feature: schema.Disk}, {Feature: schema.PCI}}}
+	equal(t, deviceNames(t, both, spec), []string{"disk-a", "disk-b", "pci-2"})
+}
+
 func TestLongestNodeAndDriverNames(t *testing.T) {
 	translator, err := translate.New(translate.Options{Driver: strings.Repeat("d", 63)})
 	check(t, err)

@@ -60,7 +60,7 @@ func (s Source) Discover(ctx context.Context, host *source.Host) (nfd.Features, 
 
 	var instances []source.Elements
 	for _, c := range slices.Concat(cards, others) {
-		c.Set("device_nodes", strings.Join(c.nodes, ","))
+		c.Set(schema.ElemDeviceNodes, strings.Join(c.nodes, ","))
 		instances = append(instances, c.Elements)
 	}
 	return source.InstanceFeature(schema.Accelerator, instances), ctx.Err()
@@ -77,12 +77,12 @@ func newCard(host *source.Host, d *source.PCIDevice, registered registration) *c
 		return nil
 	}
 	c := &card{Elements: source.PCIElements(d), pci: d, dir: d.Dir}
-	c.Set("kind", kind)
-	c.Text("model", modelName(d.DeviceName))
+	c.Set(schema.ElemKind, kind)
+	c.Text(schema.ElemModel, modelName(d.DeviceName))
 	c.addNodes(host, "drm", "card", "/dev/dri")
 	c.addNodes(host, "drm", "renderD", "/dev/dri")
 	c.nodes = slices.Concat(c.nodes, registered.nodes, d.Details().VFIONodes)
-	if c.Elements["driver"] != "" {
+	if c.Elements[schema.ElemDriver] != "" {
 		// Only the card's own driver is asked, as a machine may have several vendors'.
 		if module := host.LinkName(d.Dir + "/driver/module"); module != "" {
 			c.Text("driver_version", host.String("sys/module/"+module+"/version"))

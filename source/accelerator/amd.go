@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
+	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 )
 
@@ -32,13 +33,13 @@ func describeAMD(host *source.Host, cards []*card, identifiers bool) {
 		if nodes := partitions[c.pci.Address]; len(nodes) > 0 {
 			describeKFD(host, c, nodes)
 			c.addNode("/dev/kfd")
-		} else if c.Elements["driver"] == "amdgpu" && host.Has(kfdNodes) {
+		} else if c.Elements[schema.ElemDriver] == "amdgpu" && host.Has(kfdNodes) {
 			c.addNode("/dev/kfd")
 		}
-		c.Text("model", host.String(c.dir+"/product_name"))
+		c.Text(schema.ElemModel, host.String(c.dir+"/product_name"))
 		c.Positive("memory_bytes", host.Int(c.dir+"/mem_info_vram_total"))
 		c.Text("firmware_version", host.String(c.dir+"/vbios_version"))
-		c.Set("uuid", amdID("GPU-", host.String(c.dir+"/unique_id"), 16))
+		c.Set(schema.ElemUUID, amdID("GPU-", host.String(c.dir+"/unique_id"), 16))
 		c.Set("xgmi_hive", amdID("", host.String(c.dir+"/xgmi_hive_info/xgmi_hive_id"), 10))
 		c.Text("compute_partition", host.String(c.dir+"/current_compute_partition"))
 		c.Text("memory_partition", host.String(c.dir+"/current_memory_partition"))
@@ -91,7 +92,7 @@ func describeKFD(host *source.Host, c *card, nodes []kfdNode) {
 	if target := first.int("gfx_target_version"); target > 0 { // 90010 is gfx90a
 		c.Set("architecture", fmt.Sprintf("gfx%d%x%x", target/10000, target/100%100, target%100))
 	}
-	c.Set("uuid", amdID("GPU-", first.properties["unique_id"], 10))
+	c.Set(schema.ElemUUID, amdID("GPU-", first.properties["unique_id"], 10))
 	c.Set("xgmi_hive", amdID("", first.properties["hive_id"], 10))
 }
 

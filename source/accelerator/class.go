@@ -53,17 +53,17 @@ func readClasses(host *source.Host, bus *source.PCIBus) (map[*source.PCIDevice]r
 // the firmware, so unlike accel0 it survives a reboot.
 func otherCard(host *source.Host, classDir, kind string, nodes []string) *card {
 	c := &card{Elements: source.Elements{"kind": kind, "health": schema.HealthOK}, dir: classDir + "/device", nodes: nodes}
-	c.Text("name", path.Base(classDir))
+	c.Text(schema.ElemName, path.Base(classDir))
 	if strings.HasPrefix(classDir, "sys/devices/") {
 		c.dir = path.Dir(path.Dir(classDir))
-		c.Text("name", path.Base(c.dir))
+		c.Text(schema.ElemName, path.Base(c.dir))
 	}
-	c.Text("driver", host.LinkName(c.dir+"/driver"))
-	c.Int("numa_node", host.Int(c.dir+"/numa_node"))
+	c.Text(schema.ElemDriver, host.LinkName(c.dir+"/driver"))
+	c.Int(schema.ElemNUMANode, host.Int(c.dir+"/numa_node"))
 	compatible, _, _ := strings.Cut(host.String(c.dir+"/of_node/compatible"), "\x00")
-	c.Text("model", compatible)
+	c.Text(schema.ElemModel, compatible)
 	if kind == "fpga" {
-		c.Text("model", host.String(classDir+"/name"))
+		c.Text(schema.ElemModel, host.String(classDir+"/name"))
 	}
 	return c
 }

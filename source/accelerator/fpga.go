@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 )
 
@@ -24,7 +25,7 @@ func isFPGA(d *source.PCIDevice) bool {
 // (Documentation/ABI/testing/sysfs-platform-dfl-fme and -port).
 func describeFPGA(host *source.Host, cards []*card) {
 	for _, c := range cards {
-		if c.Elements["kind"] != "fpga" {
+		if c.Elements[schema.ElemKind] != "fpga" {
 			continue
 		}
 		for _, region := range host.Numbered(c.dir+"/fpga_region", "region") {

@@ -14,8 +14,8 @@ func describeHabana(host *source.Host, cards []*card) {
 		dir := findHabana(host, c)
 		deviceType := host.String(dir + "/device_type") // "GAUDI2"
 		c.Text("architecture", strings.ToLower(deviceType))
-		if c.Elements["model"] == "" {
-			c.Text("model", deviceType)
+		if c.Elements[schema.ElemModel] == "" {
+			c.Text(schema.ElemModel, deviceType)
 		}
 		c.Int("module_id", host.Int(dir+"/module_id"))
 		c.Text("firmware_version", host.String(dir+"/cpucp_ver"))

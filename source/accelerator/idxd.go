@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
+	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 )
 
@@ -25,7 +26,7 @@ func idxdKind(d *source.PCIDevice) string {
 // describeIDXD reads Documentation/ABI/stable/sysfs-driver-dma-idxd.
 func describeIDXD(host *source.Host, cards []*card) {
 	for _, c := range cards {
-		prefix := map[string]string{"dsa": "dsa", "iaa": "iax"}[c.Elements["kind"]]
+		prefix := map[string]string{"dsa": "dsa", "iaa": "iax"}[c.Elements[schema.ElemKind]]
 		if prefix == "" {
 			continue
 		}

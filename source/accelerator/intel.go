@@ -3,6 +3,7 @@ package accelerator
 import (
 	"fmt"
 
+	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 )
 
@@ -10,7 +11,7 @@ import (
 // drivers tell the size of memory only by ioctl.
 func describeIntel(host *source.Host, cards []*card) {
 	for _, c := range ofVendor(cards, vendorIntel) {
-		switch c.Elements["kind"] {
+		switch c.Elements[schema.ElemKind] {
 		case "npu":
 			c.Positive("max_frequency_mhz", host.Int(c.dir+"/npu_max_frequency_mhz"))
 		case "gpu":
@@ -25,7 +26,7 @@ func describeIntelGPU(host *source.Host, c *card) {
 		c.Positive("max_frequency_mhz", host.Int(dir+"/gt_RP0_freq_mhz"))
 		c.Positive("memory_bytes", host.Int(dir+"/lmem_total_bytes")) // only Intel's out-of-tree i915
 	}
-	if c.Elements["driver"] != "xe" {
+	if c.Elements[schema.ElemDriver] != "xe" {
 		return
 	}
 	c.Positive("tiles", int64(len(host.Numbered(c.dir, "tile"))))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 )
 
@@ -57,7 +58,7 @@ func describeNeuron(host *source.Host, cards []*card) {
 		agreed = seen[0]
 	}
 	for _, c := range cards {
-		c.Text("model", cmp.Or(neuronModel(c.pci), agreed.model))
+		c.Text(schema.ElemModel, cmp.Or(neuronModel(c.pci), agreed.model))
 		c.Positive("compute_units", int64(agreed.cores))
 		c.Text("architecture", agreed.architecture)
 		if len(cards) == 1 && len(devices) == 1 {

@@ -3,6 +3,7 @@ package accelerator
 import (
 	"slices"
 
+	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 )
 
@@ -25,7 +26,7 @@ func tpuModel(d *source.PCIDevice) string {
 func describeTPU(host *source.Host, cards []*card) {
 	for _, c := range cards {
 		if model := tpuModel(c.pci); model != "" {
-			c.Set("model", model)
+			c.Set(schema.ElemModel, model)
 			c.nodes = slices.Clone(c.pci.Details().VFIONodes)
 			c.addNodes(host, "accel", "accel", "/dev")
 			c.addNodes(host, "apex", "apex_", "/dev")

@@ -118,9 +118,9 @@ func (s Source) describe(host *source.Host, dir string) source.Elements {
 		return ""
 	}
 	e := source.Elements{}
-	e.Text("name", path.Base(dir))
+	e.Text(schema.ElemName, path.Base(dir))
 	e.Int("size_bytes", sysfs.Scale(sectors, sectorSize))
-	e.Text("model", first("device/model", "device/name"))
+	e.Text(schema.ElemModel, first("device/model", "device/name"))
 	e.Text("firmware_version", first("device/firmware_rev", "device/rev"))
 	for element, file := range map[string]string{"rotational": "queue/rotational", "removable": "removable"} {
 		if value := host.Int(dir + "/" + file); value >= 0 {
@@ -143,8 +143,8 @@ func locate(e source.Elements, host *source.Host, bus *source.PCIBus, dir, place
 	if controller == nil {
 		return
 	}
-	e.Set("controller", controller.Address)
-	e.Int("numa_node", controller.Details().NUMANode)
+	e.Set(schema.ElemController, controller.Address)
+	e.Int(schema.ElemNUMANode, controller.Details().NUMANode)
 	e.Set("pcie_root", controller.Root)
 	e.Text("path", strings.Trim(controller.Address+"-"+kind+"-"+port, "-"))
 }

@@ -57,8 +57,8 @@ func (s Source) Discover(_ context.Context, host *source.Host) (nfd.Features, er
 	}
 	for _, dir := range interfaces[nil] {
 		e := source.Elements{"health": schema.HealthOK, "rdma": "false"}
-		e.Text("driver", host.LinkName(dir+"/device/driver"))
-		e.Int("numa_node", host.Int(dir+"/device/numa_node"))
+		e.Text(schema.ElemDriver, host.LinkName(dir+"/device/driver"))
+		e.Int(schema.ElemNUMANode, host.Int(dir+"/device/numa_node"))
 		e.Bool("ptp", host.Has(dir+"/device/ptp"))
 		s.describeInterface(e, host, dir)
 		ports = append(ports, e)
@@ -89,11 +89,11 @@ func physical(host *source.Host, dir string) bool {
 // because it is bound to VFIO or its interface is in a pod, still has one port.
 func (s Source) pciPorts(host *source.Host, d *source.PCIDevice, interfaces []string) []source.Elements {
 	function := source.PCIElements(d)
-	function.Text("model", d.DeviceName)
+	function.Text(schema.ElemModel, d.DeviceName)
 	function.Bool("ptp", host.Has(d.Dir+"/ptp"))
 	rdma := readRDMA(host, d)
 	rdma.describe(function, host)
-	function.Text("device_nodes", strings.Join(slices.Concat(rdma.nodes, d.Details().VFIONodes), ","))
+	function.Text(schema.ElemDeviceNodes, strings.Join(slices.Concat(rdma.nodes, d.Details().VFIONodes), ","))
 	if len(interfaces) == 0 {
 		rdma.describePort(function, host, 0)
 		return []source.Elements{function}
@@ -119,7 +119,7 @@ func (s Source) pciPorts(host *source.Host, d *source.PCIDevice, interfaces []st
 }
 
 func (s Source) describeInterface(e source.Elements, host *source.Host, dir string) {
-	e.Text("name", path.Base(dir))
+	e.Text(schema.ElemName, path.Base(dir))
 	// Without a link, drivers answer EINVAL, -1, or -1 as an unsigned number.
 	if speed := host.Int(dir + "/speed"); speed != 1<<16-1 && speed != 1<<32-1 {
 		e.Positive("speed_mbps", speed)

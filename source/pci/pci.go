@@ -56,9 +56,9 @@ func minor(d *source.PCIDevice) bool {
 
 func describe(d *source.PCIDevice) source.Elements {
 	e := source.PCIElements(d)
-	e.Set("class", d.Class)
-	e.Text("device_name", d.DeviceName)
-	e.Set("physfn", d.PhysFn)
+	e.Set(schema.ElemClass, d.Class)
+	e.Text(schema.ElemDeviceName, d.DeviceName)
+	e.Set(schema.ElemPhysFn, d.PhysFn)
 	if details := d.Details(); details.SubsystemVendor != "0000" {
 		e.Set("subsystem_vendor", details.SubsystemVendor)
 		e.Set("subsystem_device", details.SubsystemDevice)

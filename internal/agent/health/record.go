@@ -57,9 +57,14 @@ type Instance struct {
 	MissingSince time.Time `json:"missingSince,omitzero"`
 }
 
+// Device returns the entry as a device.
+func (in Instance) Device() schema.Device {
+	return schema.Device{Feature: in.Feature, Elements: in.Elements}
+}
+
 // same reports whether two instances of one device are the same entry.
 func (in Instance) same(other Instance) bool {
-	return in.Feature == other.Feature && in.Elements["port"] == other.Elements["port"]
+	return in.Feature == other.Feature && in.Elements[schema.ElemPort] == other.Elements[schema.ElemPort]
 }
 
 // Gone reports whether the device is published as having left the machine.

@@ -81,7 +81,8 @@ func (s Signals) StillThere(earlier nfd.Features) nfd.Features {
 	features := *earlier.DeepCopy()
 	for name, set := range features.Instances {
 		set.Elements = slices.DeleteFunc(set.Elements, func(in nfd.InstanceFeature) bool {
-			return Key(name, in.Attributes) != "" && s.offBus(in.Attributes["address"])
+			d := schema.Device{Feature: name, Elements: in.Attributes}
+			return d.HealthKey() != "" && s.offBus(d.PCIFunction())
 		})
 		features.Instances[name] = set
 	}

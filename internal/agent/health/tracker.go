@@ -14,7 +14,7 @@ import (
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
-// Records holds a Record for each device, by Key.
+// Records holds a Record for each device, by its schema.Device.HealthKey.
 type Records map[string]*Record
 
 // Change is a change of a device's published status.
@@ -23,28 +23,13 @@ type Change struct {
 	From, To Status
 }
 
-// Key identifies the device behind an instance: by PCI address, or by name for
-// an accelerator on another bus. It is empty where health is not followed.
-func Key(feature string, elements map[string]string) string {
-	switch feature {
-	case schema.Accelerator:
-		return cmp.Or(elements["address"], elements["name"])
-	case schema.NIC, schema.PCI:
-		// VFs come and go by design, and fail with their parent.
-		if elements["physfn"] == "" {
-			return elements["address"]
-		}
-	}
-	return ""
-}
-
 // instances groups the followed instances by device.
 func instances(features nfd.Features) map[string][]Instance {
 	devices := map[string][]Instance{}
 	for _, name := range slices.Sorted(maps.Keys(features.Instances)) {
-		for i, instance := range features.Instances[name].Elements {
-			if key := Key(name, instance.Attributes); key != "" {
-				devices[key] = append(devices[key], Instance{Feature: name, Index: i, Elements: instance.Attributes})
+		for i, d := range schema.Devices(features, name) {
+			if key := d.HealthKey(); key != "" {
+				devices[key] = append(devices[key], Instance{Feature: name, Index: i, Elements: d.Elements})
 			}
 		}
 	}
@@ -95,7 +80,7 @@ func (rs Records) Update(probed nfd.Features, signals Signals, now time.Time, cf
 
 // left reports whether a device that the probe did not find has left the machine.
 func left(in Instance, probed nfd.Features, signals Signals) bool {
-	if address := in.Elements["address"]; address != "" {
+	if address := in.Device().PCIFunction(); address != "" {
 		return signals.offBus(address)
 	}
 	_, looked := probed.Instances[in.Feature]
@@ -110,8 +95,8 @@ func condition(found []Instance, signal Signal) Status {
 	order := []string{schema.HealthOK, schema.HealthDegraded, schema.HealthFailed}
 	worst := Status{Health: schema.HealthOK}
 	for _, in := range found {
-		if h := in.Elements["health"]; slices.Index(order, h) > slices.Index(order, worst.Health) {
-			worst = Status{h, in.Elements["health_reason"]}
+		if h := in.Elements[schema.ElemHealth]; slices.Index(order, h) > slices.Index(order, worst.Health) {
+			worst = Status{h, in.Elements[schema.ElemHealthReason]}
 		}
 	}
 	return worst
@@ -146,11 +131,7 @@ func (rs Records) Apply(probed nfd.Features) nfd.Features {
 			if i := slices.IndexFunc(r.Instances, in.same); i >= 0 {
 				r.Instances[i].Index = in.Index
 			}
-			in.Elements["health"] = r.Status.Health
-			delete(in.Elements, "health_reason")
-			if r.Status.Reason != "" {
-				in.Elements["health_reason"] = r.Status.Reason
-			}
+			in.Device().SetHealth(r.Status.Health, r.Status.Reason)
 		}
 	}
 	return features

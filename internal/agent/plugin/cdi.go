@@ -45,13 +45,13 @@ func (s *spec) add(d Device) (string, error) {
 		return "", fmt.Errorf("device %s cannot be read at the moment, so its device nodes are not known", d.Name)
 	}
 	edits := cdi.ContainerEdits{Env: environment(d)}
-	for node := range strings.FieldsFuncSeq(d.Elements["device_nodes"], func(r rune) bool { return r == ',' }) {
+	for node := range strings.FieldsFuncSeq(d.Elements[schema.ElemDeviceNodes], func(r rune) bool { return r == ',' }) {
 		if !strings.HasPrefix(node, "/dev/") || path.Clean(node) != node {
 			return "", fmt.Errorf("device %s has the device node %q, which is not under /dev", d.Name, node)
 		}
 		edits.DeviceNodes = append(edits.DeviceNodes, &cdi.DeviceNode{Path: node, Permissions: "rw"})
 	}
-	if d.Feature == schema.Accelerator && d.Elements["driver"] == "" && len(edits.DeviceNodes) == 0 {
+	if d.Feature == schema.Accelerator && d.Elements[schema.ElemDriver] == "" && len(edits.DeviceNodes) == 0 {
 		// The kubelet tries again, so the pod starts once a driver has loaded.
 		return "", fmt.Errorf("device %s has no device node, because no kernel driver is bound to it", d.Name)
 	}
@@ -68,7 +68,7 @@ func (s *spec) add(d Device) (string, error) {
 func environment(d Device) []string {
 	prefix := "NODESLICE_" + strings.ToUpper(strings.ReplaceAll(d.Name, "-", "_"))
 	env := []string{prefix + "=" + d.Name}
-	for _, element := range []string{"address", "name", "uuid", "numa_node", "device_nodes"} {
+	for _, element := range []string{schema.ElemAddress, schema.ElemName, schema.ElemUUID, schema.ElemNUMANode, schema.ElemDeviceNodes} {
 		if value := d.Elements[element]; value != "" {
 			env = append(env, prefix+"_"+strings.ToUpper(element)+"="+text.Printable(value))
 		}

@@ -49,13 +49,11 @@ func OfKernelDrivers(features nfd.Features, drivers []string) Causes {
 	// modprobe takes either spelling, so people write either.
 	canonical := func(name string) string { return strings.ReplaceAll(name, "_", "-") }
 	causes := Causes{}
-	for _, feature := range []string{schema.PCI, schema.NIC, schema.Accelerator} {
-		for _, instance := range features.Instances[feature].Elements {
-			address, driver := instance.Attributes["address"], instance.Attributes["driver"]
-			named := slices.ContainsFunc(drivers, func(d string) bool { return canonical(d) == canonical(driver) })
-			if named && address != "" && driver != "" {
-				causes[address] = "kernel driver " + driver
-			}
+	for _, d := range schema.Devices(features, schema.FunctionFeatures()...) {
+		driver := d.Elements[schema.ElemDriver]
+		named := slices.ContainsFunc(drivers, func(name string) bool { return canonical(name) == canonical(driver) })
+		if named && d.PCIFunction() != "" && driver != "" {
+			causes[d.PCIFunction()] = "kernel driver " + driver
 		}
 	}
 	return causes

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
 // The reasons for which a term does not match.
@@ -50,15 +52,9 @@ func wanted(e *nfd.MatchExpression) string {
 	return strings.Join(words, " ")
 }
 
-// DeviceName names the i-th instance of a feature for a person.
-func DeviceName(attributes map[string]string, i int) string {
-	if name := cmp.Or(attributes["name"], attributes["address"], attributes["id"]); name != "" {
-		return name
-	}
-	if vendor, device := attributes["vendor"], attributes["device"]; vendor != "" && device != "" {
-		return vendor + ":" + device
-	}
-	return fmt.Sprintf("#%d", i)
+// instanceLabel names the i-th instance of a feature for a person.
+func instanceLabel(attributes map[string]string, i int) string {
+	return cmp.Or(schema.Device{Elements: attributes}.Label(), fmt.Sprintf("#%d", i))
 }
 
 // miss explains a term that is known to be false and to have no error.
@@ -69,7 +65,7 @@ func (t *term) miss(have elements) *Miss {
 		best := math.Inf(1)
 		for i, instance := range have.instances {
 			if mismatches, distance := t.mismatches(nil, instance.Attributes); distance < best {
-				best, miss.Mismatches, miss.Nearest = distance, mismatches, DeviceName(instance.Attributes, i)
+				best, miss.Mismatches, miss.Nearest = distance, mismatches, instanceLabel(instance.Attributes, i)
 			}
 		}
 	case have.flags != nil || have.attributes != nil:

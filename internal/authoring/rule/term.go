@@ -110,7 +110,7 @@ func (t *term) failure(have elements) error {
 	}
 	for i, instance := range have.instances {
 		if err := t.firstError(nil, instance.Attributes); err != nil {
-			return fmt.Errorf("%s %s, device %s: %w", t.path, t.feature, DeviceName(instance.Attributes, i), err)
+			return fmt.Errorf("%s %s, device %s: %w", t.path, t.feature, instanceLabel(instance.Attributes, i), err)
 		}
 	}
 	names := slices.Concat(slices.Collect(maps.Keys(have.flags)), slices.Collect(maps.Keys(have.attributes)))

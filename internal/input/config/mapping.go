@@ -11,7 +11,6 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
-	"sigs.k8s.io/node-feature-discovery/pkg/apis/nfd/nodefeaturerule"
 
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/internal/text"
@@ -59,16 +58,6 @@ func DefaultOffer() []Selector {
 	return []Selector{{Feature: schema.Accelerator}, {Feature: schema.NIC}, {Feature: schema.NUMA}, {Feature: schema.CPU}, {Feature: schema.Memory}}
 }
 
-// Matches reports whether the selector picks a feature's set of elements. A value
-// that an expression cannot compare, such as a word with Gt, does not match.
-func (s Selector) Matches(feature string, elements map[string]string) bool {
-	if s.Feature != feature && s.Feature != AllFeatures {
-		return false
-	}
-	matches, _, err := nodefeaturerule.MatchValues(&s.MatchExpressions, elements, true)
-	return matches && err == nil
-}
-
 func (m Mapping) validate() error {
 	for i, selector := range m.Offer {
 		if err := selector.Validate(); err != nil {
@@ -108,13 +97,14 @@ func (m FeatureMapping) validate(feature string) error {
 	return nil
 }
 
-// Validate catches a selector that would match nothing in silence.
+// Validate catches a selector whose names would match nothing in silence. Its
+// expressions are for translate.CheckMapping, which has NFD's engine.
 func (s Selector) Validate() error {
 	if err := checkFeature(s.Feature); err != nil {
 		return err
 	}
 	for _, element := range slices.Sorted(maps.Keys(s.MatchExpressions)) {
-		if err := cmp.Or(checkElement(s.Feature, element), validateExpression(element, s.MatchExpressions[element])); err != nil {
+		if err := checkElement(s.Feature, element); err != nil {
 			return fmt.Errorf("matchExpressions.%s: %w", element, err)
 		}
 	}
@@ -148,15 +138,6 @@ func checkElement(feature, element string) error {
 		}
 	}
 	return nil
-}
-
-// validateExpression tries it, since NFD's engine has no other way to check one.
-func validateExpression(element string, expression *nfd.MatchExpression) error {
-	if expression == nil {
-		return errors.New("no op")
-	}
-	_, _, err := nodefeaturerule.MatchValues(&nfd.MatchExpressionSet{element: expression}, map[string]string{element: "1"}, true)
-	return err
 }
 
 func (r TaintRule) validate() error {

@@ -77,7 +77,7 @@ func (inv *Inventory) addUnlabelled(doc *manifest.Document, object nfd.NodeFeatu
 }
 
 func (inv *Inventory) addChecked(doc *manifest.Document, node string, object nfd.NodeFeature) error {
-	if !isNodeName(node) {
+	if !IsNodeName(node) {
 		return doc.Errorf("%q cannot be a Node's name; set the label %s to a lower-case DNS name", node, nfd.NodeFeatureObjNodeNameLabel)
 	}
 	if err := inv.AddFeature(node, object); err != nil {
@@ -107,4 +107,5 @@ func (inv *Inventory) addSliceDocument(doc *manifest.Document) error {
 	return nil
 }
 
-func isNodeName(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }
+// IsNodeName reports whether a Node can have a name.
+func IsNodeName(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }

@@ -77,17 +77,18 @@ func compareKeys(a, b key) int {
 }
 
 func describe(k key, elements map[string]string) Change {
-	change := Change{Feature: k.feature, Device: k.device, Kind: schema.Kind(k.feature, elements), flags: k.shape == schema.Flags}
+	d := schema.Device{Feature: k.feature, Elements: elements}
+	change := Change{Feature: k.feature, Device: k.device, Kind: d.Kind(), flags: k.shape == schema.Flags}
 	if k.device == "" {
 		return change
 	}
-	change.Model = cmp.Or(elements["model"], elements["device_name"])
-	if change.Model == "" && schema.Own(k.feature) && elements["vendor"] != "" {
-		change.Model = elements["vendor"] + ":" + elements["device"]
+	change.Model = d.Model()
+	if change.Model == "" && schema.Own(k.feature) {
+		change.Model = d.PCIIDs()
 	}
-	change.address = elements["address"]
-	if elements["bus"] == "nvme" || elements["bus"] == "virtio" {
-		change.address = elements["controller"]
+	// A controller of any other bus has disks that come and go without it.
+	if bus := elements["bus"]; k.feature != schema.Disk || bus == "nvme" || bus == "virtio" {
+		change.address = d.PCIFunction()
 	}
 	return change
 }

@@ -45,7 +45,7 @@ func (c *Comparison) newMachine(spec nfd.NodeFeatureSpec) machine {
 		declared, _ := c.table.Feature(name, schema.Instances)
 		repeats := map[string]int{}
 		for _, instance := range set.Elements {
-			device := identity(declared, instance.Attributes)
+			device := identity(declared, schema.Device{Feature: name, Elements: instance.Attributes})
 			m[key{name, schema.Instances, device, repeats[device]}] = instance.Attributes
 			repeats[device]++
 		}
@@ -62,44 +62,22 @@ func (c *Comparison) newMachine(spec nfd.NodeFeatureSpec) machine {
 	return m
 }
 
-// identity follows the schema. An instance of an unknown feature is all its elements.
-func identity(declared schema.Feature, elements map[string]string) string {
-	var parts []string
-	for _, names := range declared.Identity {
-		if elements[names[0]] == "" {
-			continue
-		}
-		for _, name := range names {
-			if elements[name] != "" {
-				parts = append(parts, elements[name])
-			}
-		}
-		return strings.Join(parts, "/")
+// identity spells a device's identity. A device without one is all its elements.
+func identity(declared schema.Feature, d schema.Device) string {
+	if values := d.Identity(declared); values != nil {
+		return strings.Join(values, "/")
 	}
-	for _, name := range slices.Sorted(maps.Keys(elements)) {
-		parts = append(parts, name+"="+elements[name])
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(d.Elements)) {
+		pairs = append(pairs, name+"="+d.Elements[name])
 	}
-	return "{" + strings.Join(parts, ", ") + "}"
+	return "{" + strings.Join(pairs, ", ") + "}"
 }
 
 // ignored reports whether an element differs between machines of the same make.
 func (c *Comparison) ignored(k key, element string) bool {
-	if c.exact {
-		return false
-	}
-	switch element {
-	case "uuid", "serial", "mac", "wwid", "xgmi_hive", "rdma_nic", "rdma_nic_address", "rdma_nic_shares":
-		return true // they belong to one unit, or follow from another device
-	case "iommu_group", "device_nodes", "rdma_device":
-		return true // the kernel numbers them in order, so one lost card shifts the rest
-	case "name":
-		return k.feature == schema.Disk
-	case "vendor_name", "device_name":
-		return true // they depend on the host's pci.ids
-	case "model":
-		return k.feature == schema.NIC
-	}
-	return false
+	scope := c.table.Scope(k.feature, k.shape, element)
+	return !c.exact && (scope == schema.PerUnit || scope == schema.PerHost)
 }
 
 // approximate reports whether an element is memory that the kernel counts after

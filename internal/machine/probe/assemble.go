@@ -73,7 +73,7 @@ func summarize(features nfd.Features) source.Elements {
 		e.Set("gpu_model", gpus.common("model"))
 		models := map[[2]string]bool{}
 		for _, gpu := range gpus {
-			models[[2]string{gpu.Attributes["vendor"], gpu.Attributes["device"]}] = true
+			models[[2]string{gpu.Attributes[schema.ElemVendor], gpu.Attributes[schema.ElemDevice]}] = true
 		}
 		e.Int("gpu_models", int64(len(models)))
 	}
@@ -108,12 +108,11 @@ func summarize(features nfd.Features) source.Elements {
 func countUnhealthy(e source.Elements, features nfd.Features) {
 	unhealthy, failed := map[string]bool{}, map[string]bool{}
 	for _, name := range []string{schema.PCI, schema.Accelerator, schema.NIC} {
-		set, ok := features.Instances[name]
-		if !ok {
+		if _, ok := features.Instances[name]; !ok {
 			continue
 		}
-		for _, i := range set.Elements {
-			switch id := cmp.Or(i.Attributes["address"], name+i.Attributes["name"]); i.Attributes["health"] {
+		for _, d := range schema.Devices(features, name) {
+			switch id := cmp.Or(d.PCIFunction(), name+d.Label()); d.Health() {
 			case schema.HealthFailed:
 				unhealthy[id], failed[id] = true, true
 			case schema.HealthDegraded:

@@ -29,20 +29,20 @@ func (s Screen) advice(m machine) string {
 func (m machine) deviceAdvice() []string {
 	// In the other classes a missing driver or a narrow slot is common and harmless.
 	storage := slices.DeleteFunc(m.otherPCI(), func(e elements) bool {
-		return !strings.HasPrefix(e["class"], "01") && e["health"] == schema.HealthOK || e["physfn"] != ""
+		return !strings.HasPrefix(e[schema.ElemClass], "01") && e[schema.ElemHealth] == schema.HealthOK || e[schema.ElemPhysFn] != ""
 	})
 	// Many captures record no drivers at all.
-	knowsDrivers := slices.ContainsFunc(slices.Concat(m.pci, m.accelerators, m.nics), func(e elements) bool { return e["driver"] != "" })
+	knowsDrivers := slices.ContainsFunc(slices.Concat(m.pci, m.accelerators, m.nics), func(e elements) bool { return e[schema.ElemDriver] != "" })
 
 	var items []string
 	said := map[string]bool{}
 	for _, e := range slices.Concat(m.accelerators, m.nics, storage) {
 		// The functions of a card share its link, and mostly its fate.
-		card, _, _ := strings.Cut(identity(e), ".")
-		for _, problem := range []string{linkProblem(e), healthProblem(e), when(knowsDrivers && e["driver"] == "" && e["address"] != "", "has no driver")} {
+		card, _, _ := strings.Cut(cmp.Or(e.get(schema.ElemAddress), e.label()), ".")
+		for _, problem := range []string{linkProblem(e), healthProblem(e), when(knowsDrivers && e[schema.ElemDriver] == "" && e[schema.ElemAddress] != "", "has no driver")} {
 			if problem != "" && !said[card+problem] {
 				said[card+problem] = true
-				items = append(items, join(" ", identity(e), when(product(e) != "", "("+product(e)+")"), problem+"."))
+				items = append(items, join(" ", cmp.Or(e.get(schema.ElemAddress), e.label()), when(product(e) != "", "("+product(e)+")"), problem+"."))
 			}
 		}
 	}
@@ -52,7 +52,7 @@ func (m machine) deviceAdvice() []string {
 func linkProblem(e elements) string {
 	used, has := e.int("link_width"), e.int("max_link_width")
 	switch {
-	case e["health_reason"] == schema.ReasonLinkNarrow:
+	case e[schema.ElemHealthReason] == schema.ReasonLinkNarrow:
 		return fmt.Sprintf("uses %d of its %d PCIe lanes, though its port has more: check the seating and the riser", used, has)
 	case used > 0 && used < has:
 		return fmt.Sprintf("uses %d of its %d PCIe lanes, as its port has no more", used, has)
@@ -61,8 +61,8 @@ func linkProblem(e elements) string {
 }
 
 func healthProblem(e elements) string {
-	ok := cmp.Or(e["health"], schema.HealthOK) == schema.HealthOK || e["health_reason"] == schema.ReasonLinkNarrow
-	return when(!ok, "is "+join(": ", e.get("health"), e.get("health_reason")))
+	ok := cmp.Or(e[schema.ElemHealth], schema.HealthOK) == schema.HealthOK || e[schema.ElemHealthReason] == schema.ReasonLinkNarrow
+	return when(!ok, "is "+join(": ", e.get(schema.ElemHealth), e.get(schema.ElemHealthReason)))
 }
 
 func (m machine) memoryAdvice() []string {

@@ -3,7 +3,6 @@ package render
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
@@ -47,13 +46,14 @@ func (e elements) get(name string) string {
 	return text.Printable(e[name])
 }
 
+// label names the device.
+func (e elements) label() string {
+	return text.Printable(schema.Device{Elements: e}.Label())
+}
+
 // int returns -1 for an element that is missing.
 func (e elements) int(name string) int64 {
-	n, err := strconv.ParseInt(e[name], 10, 64)
-	if err != nil {
-		return -1
-	}
-	return n
+	return schema.Device{Elements: e}.Int(name)
 }
 
 // say puts an element into a format, or returns "" if it is missing.

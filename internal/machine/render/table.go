@@ -17,38 +17,34 @@ import (
 // deserves a look.
 func (s Screen) Table(features nfd.Features) string {
 	m := newMachine(features)
-	numa, driver := element("NUMA", "numa_node"), element("DRIVER", "driver")
+	numa, driver := element("NUMA", schema.ElemNUMANode), element("DRIVER", schema.ElemDriver)
 	model := computed("MODEL", product).flex()
 	return join("\n",
 		s.overview(m, features.Flags[schema.ISA].Elements),
 		s.grid(m.nodes,
-			element("NUMA NODE", "id"), element("PACKAGE", "package"),
+			element("NUMA NODE", schema.ElemID), element("PACKAGE", "package"),
 			computed("MEMORY", func(e elements) string { return memorySize(e.int("memory_bytes")) }),
 			element("KIND", "memory_kind"),
 			computed("CPUS", func(e elements) string { return cpuList(e["cpus"]) }),
 			computed("DISTANCES", func(e elements) string { return strings.ReplaceAll(e.get("distances"), ",", " ") }).flex()),
 		s.grid(m.accelerators,
-			computed("ACCELERATOR", identity), element("KIND", "kind"), model,
+			computed("ACCELERATOR", elements.label), element("KIND", schema.ElemKind), model,
 			computed("MEMORY", func(e elements) string { return memorySize(e.int("memory_bytes")) }),
 			numa, computed("LINK", link), column{title: "HEALTH", cell: health}),
 		s.acceleratorDetails(m.accelerators),
 		s.grid(m.nics,
-			element("NIC", "address"), element("NAME", "name"),
+			element("NIC", schema.ElemAddress), element("NAME", schema.ElemName),
 			computed("SPEED", func(e elements) string { return speed(e.int("speed_mbps")) }),
 			numa, driver, element("RDMA", "rdma_device"), model),
 		s.grid(m.disks,
-			element("DISK", "name"),
+			element("DISK", schema.ElemName),
 			computed("SIZE", func(e elements) string { return diskSize(e.int("size_bytes")) }),
-			element("BUS", "bus"), computed("MEDIUM", medium), numa, element("MODEL", "model").flex()),
+			element("BUS", "bus"), computed("MEDIUM", medium), numa, element("MODEL", schema.ElemModel).flex()),
 		s.grid(m.otherPCI(),
-			element("OTHER PCI", "address"), computed("CLASS", func(e elements) string { return className(e["class"]) }),
+			element("OTHER PCI", schema.ElemAddress), computed("CLASS", func(e elements) string { return className(e[schema.ElemClass]) }),
 			numa, computed("LINK", link), driver, model),
 		s.advice(m),
 	)
-}
-
-func identity(e elements) string {
-	return cmp.Or(e.get("address"), e.get("name"))
 }
 
 func medium(disk elements) string {
@@ -59,9 +55,9 @@ func medium(disk elements) string {
 func (m machine) otherPCI() []elements {
 	shown := map[string]bool{}
 	for _, e := range slices.Concat(m.accelerators, m.nics) {
-		shown[e["address"]] = true
+		shown[e[schema.ElemAddress]] = true
 	}
-	return slices.DeleteFunc(slices.Clone(m.pci), func(e elements) bool { return shown[e["address"]] })
+	return slices.DeleteFunc(slices.Clone(m.pci), func(e elements) bool { return shown[e[schema.ElemAddress]] })
 }
 
 // acceleratorDetails has what differs by vendor, wrapped so that none of it is lost.
@@ -69,13 +65,13 @@ func (s Screen) acceleratorDetails(accelerators []elements) string {
 	const title = "ACCELERATOR"
 	widest := len(title)
 	for _, e := range accelerators {
-		widest = max(widest, width(identity(e)))
+		widest = max(widest, width(e.label()))
 	}
 	padding := func(words string) string { return strings.Repeat(" ", widest-width(words)+2) }
 	var out strings.Builder
 	for _, e := range accelerators {
 		if words := details(e); words != "" {
-			out.WriteString(wrap(identity(e)+padding(identity(e)), words, s.columns()))
+			out.WriteString(wrap(e.label()+padding(e.label()), words, s.columns()))
 		}
 	}
 	return when(out.Len() > 0, s.paint(bold, title)+padding(title)+s.paint(bold, "DETAILS")+"\n"+out.String())
@@ -140,12 +136,12 @@ func (s Screen) overview(m machine, isa map[string]nfd.Nil) string {
 }
 
 func (m machine) name() string {
-	maker, model := m.system.get("vendor"), cmp.Or(m.system.get("product"), m.system.get("board"))
+	maker, model := m.system.get(schema.ElemVendor), cmp.Or(m.system.get("product"), m.system.get("board"))
 	return join(" ", when(!strings.HasPrefix(model, maker), maker), model)
 }
 
 func (m machine) processor() string {
-	return cmp.Or(strings.NewReplacer("(R)", "", "(TM)", "").Replace(m.cpu.get("model_name")), m.cpu.get("vendor"))
+	return cmp.Or(strings.NewReplacer("(R)", "", "(TM)", "").Replace(m.cpu.get("model_name")), m.cpu.get(schema.ElemVendor))
 }
 
 // notableExtensions picks, out of some 200, those that people choose machines by.

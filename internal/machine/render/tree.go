@@ -8,6 +8,7 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
+	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
 // branch is one line of the tree. Its label is shortened to make room for the rest.
@@ -47,7 +48,7 @@ func (s Screen) Tree(features nfd.Features) string {
 		join(", ", count(m.cpu.int("cores"), "core"), count(m.cpu.int("threads"), "thread"), memorySize(m.memory.int("total_bytes"))))}
 	nodes := m.addNodes(top)
 	m.addDevices(func(e elements) *branch {
-		node := e["numa_node"]
+		node := e[schema.ElemNUMANode]
 		if len(m.nodes) == 1 {
 			node = m.nodes[0]["id"]
 		}
@@ -101,33 +102,35 @@ func (m machine) addDevices(nodeOf func(elements) *branch) {
 	}
 	var devices []device
 	for _, e := range m.accelerators {
-		devices = append(devices, device{e, e.get("kind")})
+		devices = append(devices, device{e, e.get(schema.ElemKind)})
 	}
 	for _, e := range m.nics {
-		devices = append(devices, device{e, join(" ", "nic", e.get("name"))})
+		devices = append(devices, device{e, join(" ", "nic", e.get(schema.ElemName))})
 	}
 	for _, e := range m.otherPCI() {
-		devices = append(devices, device{e, className(e["class"])})
+		devices = append(devices, device{e, className(e[schema.ElemClass])})
 	}
-	slices.SortStableFunc(devices, func(a, b device) int { return sysfs.Compare(a.elements["address"], b.elements["address"]) })
+	slices.SortStableFunc(devices, func(a, b device) int {
+		return sysfs.Compare(a.elements[schema.ElemAddress], b.elements[schema.ElemAddress])
+	})
 
 	functions := map[string]*branch{}
 	for _, d := range devices {
-		parent := functions[d.elements["physfn"]]
+		parent := functions[d.elements[schema.ElemPhysFn]]
 		if parent == nil {
 			parent = nodeOf(d.elements).under(d.say("PCIe root %s", "pcie_root")).under(d.say("Switch %s", "pcie_switch"))
 		}
 		b := parent.add(&branch{
-			label: join(" ", d.get("address"), d.kind, join(", ", product(d.elements), memorySize(d.int("memory_bytes")))),
+			label: join(" ", d.get(schema.ElemAddress), d.kind, join(", ", product(d.elements), memorySize(d.int("memory_bytes")))),
 			link:  link(d.elements), health: health(d.elements),
 		})
-		if address := d.elements["address"]; address != "" {
+		if address := d.elements[schema.ElemAddress]; address != "" {
 			functions[address] = b
 		}
 	}
 	for _, disk := range m.disks {
-		cmp.Or(functions[disk["controller"]], nodeOf(disk)).add(&branch{
-			label: join(" ", "disk", disk.get("name"), join(", ", diskSize(disk.int("size_bytes")), disk.get("model"))),
+		cmp.Or(functions[disk[schema.ElemController]], nodeOf(disk)).add(&branch{
+			label: join(" ", "disk", disk.get(schema.ElemName), join(", ", diskSize(disk.int("size_bytes")), disk.get(schema.ElemModel))),
 		})
 	}
 }

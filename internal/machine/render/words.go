@@ -63,14 +63,14 @@ func link(e elements) string {
 
 func health(e elements) cell {
 	style := map[string]string{schema.HealthDegraded: yellow, schema.HealthFailed: red}
-	return cell{e.get("health"), style[e["health"]]}
+	return cell{e.get(schema.ElemHealth), style[e[schema.ElemHealth]]}
 }
 
 // product names a PCI device as well as can be: by its maker and model, or by its ids.
 func product(e elements) string {
-	maker, model := vendor(e), cmp.Or(e.get("model"), e.get("device_name"))
+	maker, model := vendor(e), cmp.Or(e.get(schema.ElemModel), e.get(schema.ElemDeviceName))
 	if model == "" {
-		return join(" ", maker, when(e["vendor"] != "", "["+join(":", e.get("vendor"), e.get("device"))+"]"))
+		return join(" ", maker, when(e[schema.ElemVendor] != "", "["+join(":", e.get(schema.ElemVendor), e.get(schema.ElemDevice))+"]"))
 	}
 	if strings.Contains(strings.ToLower(model), strings.ToLower(maker)) {
 		return model

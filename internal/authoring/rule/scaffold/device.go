@@ -25,10 +25,10 @@ func ForDevice(devices []translate.Device, which string) (Draft, error) {
 	var found []translate.Device
 	models := map[string]string{}
 	for _, d := range devices {
-		e := d.Elements
+		address := d.Hardware().PCIAddress()
 		// Tools such as nvidia-smi write ids and addresses in upper case.
-		names := []string{d.Name, d.Kind, e["address"], strings.TrimPrefix(e["address"], "0000:"), e["vendor"] + ":" + e["device"]}
-		if (which == e["name"] || slices.Contains(names, strings.ToLower(which))) && (found == nil || d.Feature == found[0].Feature) {
+		names := []string{d.Name, d.Kind, address, strings.TrimPrefix(address, "0000:"), d.Hardware().PCIIDs()}
+		if (which == d.Elements[schema.ElemName] || slices.Contains(names, strings.ToLower(which))) && (found == nil || d.Feature == found[0].Feature) {
 			found = append(found, d)
 			if model := fmt.Sprint(deviceTerm(table, d).lines); models[model] == "" {
 				models[model] = d.Name + " (" + describe(d) + ")"
@@ -52,7 +52,7 @@ func ForDevice(devices []translate.Device, which string) (Draft, error) {
 		return Draft{}, fmt.Errorf("%s has no ids or model in %s; name its PCI device, as vendor:device", d.Name, d.Feature)
 	}
 	for _, element := range slices.Sorted(maps.Keys(d.Elements)) {
-		if !particular(element) && !slices.ContainsFunc(t.lines, func(l line) bool { return l.element == element }) {
+		if !particular(table, d, element) && !slices.ContainsFunc(t.lines, func(l line) bool { return l.element == element }) {
 			l := is(table, d.Feature, schema.Instances, element, d.Elements[element])
 			l.optional = true
 			t.lines = append(t.lines, l)
@@ -72,16 +72,16 @@ func ForDevice(devices []translate.Device, which string) (Draft, error) {
 func deviceTerm(table schema.Table, d translate.Device) term {
 	var elements []string
 	switch e := d.Elements; {
-	case e["vendor"] != "" && e["device"] != "":
+	case d.Hardware().PCIIDs() != "":
 		elements = []string{"kind", "class", "vendor", "device"}
-	case e["model"] != "":
+	case e[schema.ElemModel] != "":
 		elements = []string{"kind", "bus", "model"}
 	case d.Feature == schema.Accelerator || d.Feature == schema.NIC:
 		elements = []string{"kind", "driver"}
 	case slices.Contains([]string{schema.Disk, "network.device", "network.virtual", "storage.block"}, d.Feature):
 		// What is left of these is settings, which any device could have.
 	default:
-		elements = slices.DeleteFunc(slices.Sorted(maps.Keys(e)), particular)
+		elements = slices.DeleteFunc(slices.Sorted(maps.Keys(e)), func(element string) bool { return particular(table, d, element) })
 	}
 	t := term{feature: d.Feature}
 	for _, element := range elements {
@@ -92,17 +92,11 @@ func deviceTerm(table schema.Table, d translate.Device) term {
 	return t
 }
 
-// particular reports whether an element tells where a device is or which one it is,
-// and so differs between devices that are alike.
-func particular(element string) bool {
-	return slices.Contains([]string{
-		"address", "name", "id", "path", "port", "controller", "physfn", "numa_node", "memory_numa_node", "nearest_node", "package",
-		"pcie_root", "pcie_switch", "iommu_group", "device_nodes", "rdma_device", "rdma_nic", "rdma_nic_address", "cpus", "first_cpu", "distances", "module_id",
-		"uuid", "serial", "wwid", "mac", "xgmi_hive", "health_reason", "vendor_name", "device_name", "operstate",
-	}, element)
+// particular reports whether an element can differ between devices that are alike.
+func particular(table schema.Table, d translate.Device, element string) bool {
+	return table.Scope(d.Feature, d.Shape, element) != schema.PerModel
 }
 
 func describe(d translate.Device) string {
-	e := d.Elements
-	return cmp.Or(e["model"], e["device_name"], strings.Trim(e["vendor"]+":"+e["device"], ":"), d.Name)
+	return cmp.Or(d.Hardware().Model(), d.Hardware().PCIIDs(), d.Name)
 }

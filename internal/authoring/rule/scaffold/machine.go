@@ -50,7 +50,7 @@ func ForMachine(node string, features nfd.Features, devices []translate.Device) 
 	seen := map[string]bool{}
 	for _, device := range devices {
 		// nfd-worker knows no accelerators: these are the classes of most.
-		class := device.Elements["class"]
+		class := device.Elements[schema.ElemClass]
 		likely := !own && device.Feature == "pci.device" && (strings.HasPrefix(class, "03") || strings.HasPrefix(class, "12"))
 		if device.Feature != schema.Accelerator && !likely {
 			continue

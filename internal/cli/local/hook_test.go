@@ -1,4 +1,4 @@
-package cli
+package local
 
 import (
 	"slices"
@@ -13,8 +13,8 @@ func TestOnlyAHookProbesWithoutArguments(t *testing.T) {
 		{[]string{"/usr/bin/nodeslice"}, nil},
 		{[]string{"nodeslice"}, nil},
 	} {
-		if got := arguments(test.args); !slices.Equal(got, test.want) {
-			t.Errorf("arguments(%q) = %q, want %q", test.args, got, test.want)
+		if got := Arguments(test.args); !slices.Equal(got, test.want) {
+			t.Errorf("Arguments(%q) = %q, want %q", test.args, got, test.want)
 		}
 	}
 }

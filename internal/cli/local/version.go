@@ -1,4 +1,4 @@
-package cli
+package local
 
 import (
 	"cmp"
@@ -21,7 +21,8 @@ func version() string {
 	return release
 }
 
-func versionLine() string {
+// VersionLine has the version, the platform and the version of Go.
+func VersionLine() string {
 	return fmt.Sprintf("%s %s/%s %s", version(), runtime.GOOS, runtime.GOARCH, runtime.Version())
 }
 
@@ -32,7 +33,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintln(a.stdout, "nodeslice version", versionLine())
+			_, err := fmt.Fprintln(a.Stdout, "nodeslice version", VersionLine())
 			return err
 		},
 	}

@@ -1,4 +1,4 @@
-package cli
+package local
 
 import (
 	"errors"
@@ -15,14 +15,14 @@ import (
 
 // Two values of probe's --output. The first is also one of run's --only.
 const (
-	featureFile = "features.d"
+	FeatureFile = "features.d"
 	labelsOnly  = "labels"
 )
 
-// arguments returns a command line's arguments. nfd-worker up to v0.16 runs each
+// Arguments returns a command line's arguments. nfd-worker up to v0.16 runs each
 // program in its source.d with none. A hook prints only labels: it cannot tell
 // whether its nfd-worker is one that would turn every feature into a label.
-func arguments(args []string) []string {
+func Arguments(args []string) []string {
 	if path, _ := filepath.Abs(args[0]); len(args) == 1 && strings.ContainsRune(args[0], '/') && filepath.Base(filepath.Dir(path)) == "source.d" {
 		return []string{"probe", "--output", labelsOnly}
 	}
@@ -47,19 +47,19 @@ func (f *featureFileFlags) resolve(cmd *cobra.Command, output string) (string, e
 		return "", errors.New("--features-dir cannot be empty")
 	}
 	if f.dir != "" && !given("output") {
-		output = featureFile
+		output = FeatureFile
 	}
 	if f.dir != "" && !given("features-expiry") {
 		f.expiry = 24 * time.Hour
 	}
-	if output != featureFile && output != labelsOnly && (f.dir != "" || given("features-expiry")) {
-		return "", fmt.Errorf("--features-dir and --features-expiry go with -o %s or -o %s, not -o %s", featureFile, labelsOnly, output)
+	if output != FeatureFile && output != labelsOnly && (f.dir != "" || given("features-expiry")) {
+		return "", fmt.Errorf("--features-dir and --features-expiry go with -o %s or -o %s, not -o %s", FeatureFile, labelsOnly, output)
 	}
-	return output, checkExpiry(f.expiry)
+	return output, CheckExpiry(f.expiry)
 }
 
-// checkExpiry refuses a lifetime that the file's one-second resolution cannot hold.
-func checkExpiry(expiry time.Duration) error {
+// CheckExpiry refuses a lifetime that the file's one-second resolution cannot hold.
+func CheckExpiry(expiry time.Duration) error {
 	if expiry != 0 && expiry < 4*time.Second {
 		return fmt.Errorf("--features-expiry: want 0 or at least 4s, not %v", expiry)
 	}
@@ -72,11 +72,11 @@ func (a *app) writeFeatureFile(f featureFileFlags, output string, spec nfd.NodeF
 	}
 	content := featuresd.Render(spec)
 	if err := content.Incomplete(); err != nil {
-		a.notef("%v", err)
+		a.Notef("%v", err)
 	}
 	if f.dir != "" {
 		return featuresd.Write(f.dir, content, time.Now(), f.expiry)
 	}
-	_, err := a.stdout.Write(content.Bytes(time.Now(), f.expiry))
+	_, err := a.Stdout.Write(content.Bytes(time.Now(), f.expiry))
 	return err
 }

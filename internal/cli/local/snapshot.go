@@ -1,4 +1,4 @@
-package cli
+package local
 
 import (
 	"bytes"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/host/snapshot"
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 	"github.com/nodeslice/nodeslice/internal/input/config"
@@ -25,7 +26,7 @@ output. Every command that takes --root can then use it in the machine's place.`
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			toFile := len(args) == 1 && args[0] != "-"
-			if !toFile && a.screen().Width > 0 {
+			if !toFile && a.Screen().Width > 0 {
 				return errors.New("a snapshot is an archive: name a file, or redirect standard output")
 			}
 			machine, err := sysfs.Open(root)
@@ -33,9 +34,9 @@ output. Every command that takes --root can then use it in the machine's place.`
 				return err
 			}
 			// Everything is read, so that the snapshot can answer any later probe.
-			a.config.Probe = config.Probe{All: true, Identifiers: identifiers}
+			a.Config.Probe = config.Probe{All: true, Identifiers: identifiers}
 			recorded, recording := machine.Record()
-			if _, err := a.probeMachine(cmd.Context(), recorded); err != nil {
+			if _, err := a.ProbeMachine(cmd.Context(), recorded); err != nil {
 				return err
 			}
 			entries := recording.Entries()
@@ -43,7 +44,7 @@ output. Every command that takes --root can then use it in the machine's place.`
 				snapshot.Scrub(entries)
 			}
 			if !toFile {
-				return snapshot.Write(a.stdout, entries)
+				return snapshot.Write(a.Stdout, entries)
 			}
 			var archive bytes.Buffer
 			if err := snapshot.Write(&archive, entries); err != nil {
@@ -52,7 +53,7 @@ output. Every command that takes --root can then use it in the machine's place.`
 			return os.WriteFile(args[0], archive.Bytes(), 0o666)
 		},
 	}
-	rootFlag(cmd, &root)
+	shell.RootFlag(cmd, &root)
 	cmd.Flags().BoolVar(&identifiers, "identifiers", false, "include serial numbers and MAC addresses")
 	return cmd
 }

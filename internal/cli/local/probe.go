@@ -1,4 +1,4 @@
-package cli
+package local
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/input/inventory"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
@@ -37,10 +38,6 @@ func (p *probeFlags) apply(cmd *cobra.Command, c *config.Probe) {
 	}
 }
 
-func rootFlag(cmd *cobra.Command, value *string) {
-	cmd.Flags().StringVar(value, "root", "", "probe a captured machine, in a `directory` or an archive")
-}
-
 func (a *app) probeCommand() *cobra.Command {
 	var flags probeFlags
 	var file featureFileFlags
@@ -63,35 +60,35 @@ output is a NodeFeature.`,
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			flags.apply(cmd, &a.config.Probe)
+			flags.apply(cmd, &a.Config.Probe)
 			output, err := file.resolve(cmd, output)
 			if err != nil {
 				return err
 			}
-			spec, err := a.probeSpec(cmd.Context(), root)
+			spec, err := a.ProbeSpec(cmd.Context(), root)
 			if err != nil {
 				return err
 			}
 			switch output {
 			case "table":
-				_, err = io.WriteString(a.stdout, cmp.Or(a.screen().Table(spec.Features), "Nothing found.\n"))
+				_, err = io.WriteString(a.Stdout, cmp.Or(a.Screen().Table(spec.Features), "Nothing found.\n"))
 			case "tree":
-				_, err = io.WriteString(a.stdout, a.screen().Tree(spec.Features))
-			case featureFile, labelsOnly:
+				_, err = io.WriteString(a.Stdout, a.Screen().Tree(spec.Features))
+			case FeatureFile, labelsOnly:
 				err = a.writeFeatureFile(file, output, spec)
 			default:
-				if node, err = nodeName(node); err == nil {
-					err = manifest.Write(a.stdout, output, inventory.NodeFeature(node, namespace(ns), spec))
+				if node, err = shell.NodeName(node); err == nil {
+					err = manifest.Write(a.Stdout, output, inventory.NodeFeature(node, shell.Namespace(ns), spec))
 				}
 			}
 			return err
 		},
 	}
-	rootFlag(cmd, &root)
+	shell.RootFlag(cmd, &root)
 	flags.register(cmd)
-	choiceFlag(cmd, &output, "output", "o", "`format`", "table", "tree", "yaml", "json", featureFile, labelsOnly)
+	shell.ChoiceFlag(cmd, &output, "output", "o", "`format`", "table", "tree", "yaml", "json", FeatureFile, labelsOnly)
 	file.register(cmd)
-	nodeNameFlag(cmd, &node)
-	namespaceFlag(cmd, &ns)
+	shell.NodeNameFlag(cmd, &node)
+	shell.NamespaceFlag(cmd, &ns)
 	return cmd
 }

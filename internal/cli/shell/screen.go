@@ -1,4 +1,4 @@
-package cli
+package shell
 
 import (
 	"os"
@@ -8,9 +8,9 @@ import (
 	"github.com/nodeslice/nodeslice/internal/machine/render"
 )
 
-// screen describes standard output. Its width is 0 unless it is a terminal.
-func (a *app) screen() render.Screen {
-	file, ok := a.stdout.(*os.File)
+// Screen describes standard output. Its width is 0 unless it is a terminal.
+func (a *App) Screen() render.Screen {
+	file, ok := a.Stdout.(*os.File)
 	if !ok || !term.IsTerminal(int(file.Fd())) {
 		return render.Screen{}
 	}

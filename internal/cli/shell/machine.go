@@ -1,4 +1,4 @@
-package cli
+package shell
 
 import (
 	"context"
@@ -18,18 +18,18 @@ import (
 // probeTimeout ends the wait for a driver that is stuck. Waking a GPU can take seconds.
 const probeTimeout = 20 * time.Second
 
-// probeSpec probes a directory, an archive or, for "", the live machine.
-func (a *app) probeSpec(ctx context.Context, root string) (nfd.NodeFeatureSpec, error) {
+// ProbeSpec probes a directory, an archive or, for "", the live machine.
+func (a *App) ProbeSpec(ctx context.Context, root string) (nfd.NodeFeatureSpec, error) {
 	machine, err := sysfs.Open(root)
 	if err != nil {
 		return nfd.NodeFeatureSpec{}, err
 	}
-	return a.probeMachine(ctx, machine)
+	return a.ProbeMachine(ctx, machine)
 }
 
-// probeMachine names the sources that failed, and itself fails only if all did.
-func (a *app) probeMachine(ctx context.Context, machine *sysfs.Root) (nfd.NodeFeatureSpec, error) {
-	sources, err := probe.Sources(a.config.Probe)
+// ProbeMachine names the sources that failed, and itself fails only if all did.
+func (a *App) ProbeMachine(ctx context.Context, machine *sysfs.Root) (nfd.NodeFeatureSpec, error) {
+	sources, err := probe.Sources(a.Config.Probe)
 	if err != nil {
 		return nfd.NodeFeatureSpec{}, err
 	}
@@ -40,12 +40,12 @@ func (a *app) probeMachine(ctx context.Context, machine *sysfs.Root) (nfd.NodeFe
 		return nfd.NodeFeatureSpec{}, fmt.Errorf("source %s: %w", results[0].Source, results[0].Err)
 	}
 	a.noteFailures(results)
-	a.notes(probe.Notes(results))
+	a.Notes(probe.Notes(results))
 	return probe.Assemble(results), nil
 }
 
 // noteFailures writes one line for each cause, as several sources may share it.
-func (a *app) noteFailures(results []probe.Result) {
+func (a *App) noteFailures(results []probe.Result) {
 	byCause := map[string][]string{}
 	for _, result := range results {
 		if result.Err != nil {
@@ -54,22 +54,22 @@ func (a *app) noteFailures(results []probe.Result) {
 	}
 	for _, cause := range slices.Sorted(maps.Keys(byCause)) {
 		if names := byCause[cause]; len(names) == 1 {
-			a.notef("source %s failed, so its features are missing: %s", names[0], cause)
+			a.Notef("source %s failed, so its features are missing: %s", names[0], cause)
 		} else {
-			a.notef("sources %s failed, so their features are missing: %s", strings.Join(names, ", "), cause)
+			a.Notef("sources %s failed, so their features are missing: %s", strings.Join(names, ", "), cause)
 		}
 	}
 }
 
 // loadMachine adds the NodeFeature of the machine at --root.
-func (a *app) loadMachine(ctx context.Context, inv *inventory.Inventory, in inputFlags) error {
-	node, err := nodeName(in.node)
+func (a *App) loadMachine(ctx context.Context, inv *inventory.Inventory, in InputFlags) error {
+	node, err := NodeName(in.Node)
 	if err != nil {
 		return err
 	}
-	spec, err := a.probeSpec(ctx, in.root)
+	spec, err := a.ProbeSpec(ctx, in.Root)
 	if err != nil {
 		return err
 	}
-	return inv.AddFeature(node, inventory.NodeFeature(node, namespace(in.namespace), spec))
+	return inv.AddFeature(node, inventory.NodeFeature(node, Namespace(in.Namespace), spec))
 }

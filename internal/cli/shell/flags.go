@@ -1,4 +1,4 @@
-package cli
+package shell
 
 import (
 	"cmp"
@@ -29,20 +29,21 @@ func (c choice) Set(s string) error {
 	return nil
 }
 
-// choiceFlag adds a flag that takes and completes one of the allowed words. Its
+// ChoiceFlag adds a flag that takes and completes one of the allowed words. Its
 // default is what value holds.
-func choiceFlag(cmd *cobra.Command, value *string, name, short, usage string, allowed ...string) {
+func ChoiceFlag(cmd *cobra.Command, value *string, name, short, usage string, allowed ...string) {
 	cmd.Flags().VarP(choice{value, allowed}, name, short, usage+": "+strings.Join(allowed, ", "))
 	// This fails only for a flag that is missing or has a completion already.
 	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
 }
 
-func nodeNameFlag(cmd *cobra.Command, value *string) {
+// NodeNameFlag adds --node-name.
+func NodeNameFlag(cmd *cobra.Command, value *string) {
 	cmd.Flags().StringVar(value, "node-name", "", "the Node's `name` (default $NODE_NAME, else the host name)")
 }
 
-// nodeName resolves the value of --node-name.
-func nodeName(flag string) (string, error) {
+// NodeName resolves the value of --node-name.
+func NodeName(flag string) (string, error) {
 	name := cmp.Or(flag, os.Getenv("NODE_NAME"))
 	if name == "" {
 		host, err := os.Hostname()
@@ -71,13 +72,19 @@ func (v *namespaceValue) Set(s string) error {
 	return nil
 }
 
-func namespaceFlag(cmd *cobra.Command, value *string) {
+// NamespaceFlag adds --namespace.
+func NamespaceFlag(cmd *cobra.Command, value *string) {
 	cmd.Flags().VarP((*namespaceValue)(value), "namespace", "n", "the NodeFeature's `namespace` (default the pod's own, else node-feature-discovery)")
 }
 
-// namespace resolves the value of --namespace.
-func namespace(flag string) string {
+// Namespace resolves the value of --namespace.
+func Namespace(flag string) string {
 	// Outside a pod there is no such file.
 	own, _ := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 	return cmp.Or(flag, strings.TrimSpace(string(own)), "node-feature-discovery")
+}
+
+// RootFlag adds --root.
+func RootFlag(cmd *cobra.Command, value *string) {
+	cmd.Flags().StringVar(value, "root", "", "probe a captured machine, in a `directory` or an archive")
 }

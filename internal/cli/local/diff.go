@@ -1,4 +1,4 @@
-package cli
+package local
 
 import (
 	"context"
@@ -10,13 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/machine/diff"
 )
 
 func (a *app) diffCommand() *cobra.Command {
-	var in inputFlags
+	var in shell.InputFlags
 	var flags probeFlags
 	var exact bool
 	output := "text"
@@ -33,10 +34,10 @@ The exit status is 1 if there is a difference.`,
   nodeslice diff --cluster gpu-1 gpu-2
   nodeslice diff snapshots/*.tar.gz`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			flags.apply(cmd, &a.config.Probe)
+			flags.apply(cmd, &a.Config.Probe)
 			comparison := diff.New(exact)
 			add := a.compareFiles
-			if in.cluster {
+			if in.Cluster {
 				add = a.compareCluster
 			}
 			if err := add(cmd.Context(), comparison, in, args); err != nil {
@@ -48,30 +49,32 @@ The exit status is 1 if there is a difference.`,
 			report := comparison.Report()
 			var err error
 			if output == "text" {
-				_, err = io.WriteString(a.stdout, report.Text())
+				_, err = io.WriteString(a.Stdout, report.Text())
 			} else {
-				err = manifest.Write(a.stdout, output, report)
+				err = manifest.Write(a.Stdout, output, report)
 			}
 			if err == nil && len(report.Groups) > 1 {
-				return errNo
+				return shell.ErrNo
 			}
 			return err
 		},
 	}
 	cmd.Flags().BoolVar(&exact, "exact", false, "compare everything, also UUIDs, device numbering, labels and others' features")
-	cmd.Flags().BoolVar(&in.cluster, "cluster", false, "read NodeFeatures from the cluster")
-	in.clusterFlags.register(cmd)
-	namespaceFlag(cmd, &in.namespace)
+	if a.ReadCluster != nil {
+		cmd.Flags().BoolVar(&in.Cluster, "cluster", false, "read NodeFeatures from the cluster")
+		in.ClusterFlags.Register(cmd)
+	}
+	shell.NamespaceFlag(cmd, &in.Namespace)
 	flags.register(cmd)
-	choiceFlag(cmd, &output, "output", "o", "`format`", "text", "yaml", "json")
+	shell.ChoiceFlag(cmd, &output, "output", "o", "`format`", "text", "yaml", "json")
 	return cmd
 }
 
 // compareFiles reads each argument alone, since two may describe the same node.
-func (a *app) compareFiles(ctx context.Context, comparison *diff.Comparison, in inputFlags, args []string) error {
+func (a *app) compareFiles(ctx context.Context, comparison *diff.Comparison, in shell.InputFlags, args []string) error {
 	for _, arg := range args {
 		if arg != "-" && sysfs.IsCapture(arg) {
-			spec, err := a.probeSpec(ctx, arg)
+			spec, err := a.ProbeSpec(ctx, arg)
 			if err != nil {
 				return err
 			}
@@ -81,8 +84,8 @@ func (a *app) compareFiles(ctx context.Context, comparison *diff.Comparison, in 
 		if holdsCaptures(arg) {
 			return fmt.Errorf("%s holds captures: name each of them, as in %s", arg, filepath.Join(arg, "*.tar.gz"))
 		}
-		in.files = []string{arg}
-		inv, err := a.load(ctx, in)
+		in.Files = []string{arg}
+		inv, err := a.Load(ctx, in)
 		if err != nil {
 			return err
 		}
@@ -110,12 +113,12 @@ func holdsCaptures(dir string) bool {
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return sysfs.IsCapture(filepath.Join(dir, entry.Name())) })
 }
 
-func (a *app) compareCluster(ctx context.Context, comparison *diff.Comparison, in inputFlags, nodes []string) error {
+func (a *app) compareCluster(ctx context.Context, comparison *diff.Comparison, in shell.InputFlags, nodes []string) error {
 	if len(nodes) == 0 {
 		nodes = []string{""} // all
 	}
-	for _, in.node = range nodes {
-		inv, err := a.load(ctx, in)
+	for _, in.Node = range nodes {
+		inv, err := a.Load(ctx, in)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,24 @@
+package schema
+
+// The elements that code outside their source reads. An element that only its
+// source and the table know needs no constant.
+const (
+	ElemAddress      = "address"
+	ElemClass        = "class"
+	ElemController   = "controller"
+	ElemDevice       = "device"
+	ElemDeviceName   = "device_name"
+	ElemDeviceNodes  = "device_nodes"
+	ElemDriver       = "driver"
+	ElemHealth       = "health"
+	ElemHealthReason = "health_reason"
+	ElemID           = "id"
+	ElemKind         = "kind"
+	ElemModel        = "model"
+	ElemName         = "name"
+	ElemNUMANode     = "numa_node"
+	ElemPhysFn       = "physfn"
+	ElemPort         = "port"
+	ElemUUID         = "uuid"
+	ElemVendor       = "vendor"
+)

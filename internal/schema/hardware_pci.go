@@ -1,0 +1,60 @@
+package schema
+
+import "slices"
+
+const pcieRootPattern = `^pci[0-9a-f]{4,8}:[0-9a-f]{2}$`
+
+func numaNodeElement() Element {
+	return Element{Name: "numa_node", Type: Int, Scope: PerPlace, Meaning: "NUMA node that the device is attached to", Example: "0", Standard: StandardNUMANode}
+}
+
+func pcieRootElement() Element {
+	return Element{Name: "pcie_root", Type: String, Scope: PerPlace, Meaning: "PCIe root complex above the device", Example: "pci0000:3a", Pattern: pcieRootPattern, Standard: StandardPCIeRoot}
+}
+
+// functionElements come first in each feature that lists PCI functions.
+func functionElements() []Element {
+	return []Element{
+		{Name: "address", Type: String, Scope: PerPlace, Meaning: "PCI address", Example: "0000:3b:00.0", Pattern: pciAddressPattern, Standard: StandardPCIBusID},
+		{Name: "health", Type: String, Meaning: "state of the device", Example: HealthOK, Values: []string{HealthOK, HealthDegraded, HealthFailed}},
+		{Name: "health_reason", Type: String, Scope: PerMoment, Meaning: "why the device is not ok", Example: ReasonLinkNarrow},
+		numaNodeElement(),
+		pcieRootElement(),
+		{Name: "pcie_switch", Type: String, Scope: PerPlace, Meaning: "upstream port of the outermost PCIe switch above the device", Example: "0000:39:00.0", Pattern: pciAddressPattern},
+		{Name: "vendor", Type: String, Meaning: "PCI vendor id", Example: "10de", Pattern: pciIDPattern},
+		{Name: "device", Type: String, Meaning: "PCI device id", Example: "2330", Pattern: pciIDPattern},
+		{Name: "driver", Type: String, Meaning: "kernel driver that is bound to the device", Example: "vfio-pci"},
+	}
+}
+
+// functionDetails matter less to a claim than what is particular to a feature.
+func functionDetails() []Element {
+	return []Element{
+		{Name: "link_width", Type: Int, Meaning: "PCIe lanes in use", Example: "16"},
+		{Name: "max_link_width", Type: Int, Meaning: "PCIe lanes that the device has", Example: "16"},
+		{Name: "max_link_speed_mts", Type: Int, Meaning: "the device's top PCIe speed in MT/s: 16000 is PCIe 4", Example: "32000"},
+		{Name: "usable_link_speed_mts", Type: Int, Meaning: "top PCIe speed that both the device and its port have", Example: "16000"},
+		{Name: "iommu_group", Type: Int, Scope: PerHost, Meaning: "IOMMU group", Example: "42"},
+		{Name: "sriov_totalvfs", Type: Int, Meaning: "SR-IOV virtual functions that the device can have, if any", Example: "64"},
+		{Name: "sriov_numvfs", Type: Int, Meaning: "virtual functions that are enabled", Example: "8"},
+		{Name: "vendor_name", Type: String, Scope: PerHost, Meaning: "the vendor's name in pci.ids", Example: "NVIDIA Corporation"},
+	}
+}
+
+func hardwarePCI() Feature {
+	return Feature{
+		Name: PCI, Shape: Instances, Identity: [][]string{{"address"}},
+		Meaning: "PCI functions; bridges, chipset functions and virtual functions only with --all",
+		Elements: slices.Concat(functionElements(), []Element{
+			{Name: "class", Type: String, Meaning: "PCI class and subclass", Example: "0302", Pattern: pciIDPattern},
+			{Name: "device_name", Type: String, Scope: PerHost, Meaning: "the device's name in pci.ids", Example: "GH100 [H100 SXM5 80GB]"},
+			{Name: "subsystem_vendor", Type: String, Meaning: "vendor id of the card's maker", Example: "10de", Pattern: pciIDPattern},
+			{Name: "subsystem_device", Type: String, Meaning: "the maker's id for the card", Example: "16c1", Pattern: pciIDPattern},
+			{Name: "physfn", Type: String, Scope: PerPlace, Meaning: "address of a virtual function's parent", Example: "0000:3b:00.0", Pattern: pciAddressPattern},
+		}, functionDetails()),
+	}
+}
+
+func deviceNodesElement(example string) Element {
+	return Element{Name: "device_nodes", Type: String, Scope: PerHost, Meaning: "the files in /dev through which the device is used", Example: example, Pattern: `^/dev/[^,]+(,/dev/[^,]+)*$`}
+}
