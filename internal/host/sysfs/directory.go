@@ -41,6 +41,16 @@ func (d directory) readFile(name string) (string, error) {
 	return string(content), nil
 }
 
+func (d directory) readStart(name string, size int) (string, error) {
+	file, err := d.open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, int64(size)))
+	return string(content), err
+}
+
 func (d directory) readDir(name string) ([]string, error) {
 	file, err := d.open(name)
 	if err != nil {

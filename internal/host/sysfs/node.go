@@ -81,6 +81,11 @@ func (n *node) readFile(name string) (string, error) {
 	return file.data, nil
 }
 
+func (n *node) readStart(name string, size int) (string, error) {
+	content, err := n.readFile(name)
+	return content[:min(size, len(content))], err
+}
+
 func (n *node) readDir(name string) ([]string, error) {
 	dir, err := n.find(name, true, fs.ModeDir)
 	if err != nil {

@@ -48,6 +48,16 @@ func (r *Recording) readFile(name string) (string, error) {
 	return content, err
 }
 
+func (r *Recording) readStart(name string, size int) (string, error) {
+	content, err := r.tree.readStart(name, size)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err == nil && len(content) >= len(r.files[name]) {
+		r.files[name] = content
+	}
+	return content, err
+}
+
 func (r *Recording) readDir(name string) ([]string, error) {
 	names, err := r.tree.readDir(name)
 	remember(r, r.dirs, name, slices.Clone(names), err == nil)

@@ -23,6 +23,8 @@ var errTooLarge = errors.New("file too large")
 // tree is where the files are.
 type tree interface {
 	readFile(name string) (string, error)
+	// readStart reads no more than size bytes.
+	readStart(name string, size int) (string, error)
 	readDir(name string) ([]string, error)
 	readLink(name string) (string, error)
 	// has does not follow a link in the last element.
@@ -108,6 +110,12 @@ func isMachine(t tree) bool {
 // ReadFile returns a file's content.
 func (r *Root) ReadFile(name string) (string, error) {
 	return r.tree.readFile(name)
+}
+
+// ReadStart returns at most the first size bytes of a file, and asks the kernel for
+// no more. Reading all of a PCI function's config can lock its chip up.
+func (r *Root) ReadStart(name string, size int) (string, error) {
+	return r.tree.readStart(name, size)
 }
 
 // ReadDir returns the names in a directory, in the order of Compare. A missing
