@@ -79,7 +79,7 @@ func (a *App) Load(ctx context.Context, in InputFlags) (*inventory.Inventory, er
 
 func (a *App) loadFiles(inv *inventory.Inventory, in InputFlags) error {
 	sawKind := false
-	err := manifest.Read(in.Files, a.Stdin, func(doc *manifest.Document) error {
+	err := a.Reader().Read(in.Files, func(doc *manifest.Document) error {
 		sawKind = sawKind || doc.Kind != ""
 		return inv.AddDocument(doc, func() (string, error) { return NodeName(in.Node) })
 	})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/input/inventory"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/text"
 )
 
@@ -55,6 +56,7 @@ func (a *App) Execute(root *cobra.Command, args []string) int {
 			cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 		}
 	}
+	refuseSecondValues(root)
 
 	switch err := root.Execute(); {
 	case err == nil:
@@ -84,6 +86,11 @@ func (a *App) loadConfig(file string) (err error) {
 // or a file, so they cannot add lines or terminal escapes.
 func (a *App) Notef(format string, args ...any) {
 	fmt.Fprintln(a.Stderr, "nodeslice:", text.Printable(fmt.Sprintf(format, args...)))
+}
+
+// Reader reads files, and writes what it passes over to standard error.
+func (a *App) Reader() manifest.Reader {
+	return manifest.Reader{Stdin: a.Stdin, Note: func(note string) { a.Notes([]string{note}) }}
 }
 
 // Notes writes the notes that this run has not written before.

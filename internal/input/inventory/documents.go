@@ -12,6 +12,9 @@ import (
 	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
 
+// OpenShiftAPIVersion is where OpenShift's NFD operator has NFD's kinds.
+const OpenShiftAPIVersion = "nfd.openshift.io/v1alpha1"
+
 // AddDocument adds a NodeFeature, a ResourceSlice of any version, or the bare
 // features that `nfd export features` prints. It passes over unrelated objects.
 // defaultNode names the node of features that do not say.
@@ -43,7 +46,7 @@ func (inv *Inventory) AddDocument(doc *manifest.Document, defaultNode func() (st
 }
 
 func (inv *Inventory) addFeatureDocument(doc *manifest.Document, defaultNode func() (string, error)) error {
-	if want := nfd.SchemeGroupVersion.String(); doc.APIVersion != want {
+	if want := nfd.SchemeGroupVersion.String(); doc.APIVersion != want && doc.APIVersion != OpenShiftAPIVersion {
 		return doc.Errorf("unknown apiVersion %q (want %s)", doc.APIVersion, want)
 	}
 	var object nfd.NodeFeature

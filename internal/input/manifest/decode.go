@@ -17,8 +17,7 @@ import (
 // Problem is one place where a document does not fit its type.
 type Problem struct {
 	Line int
-	// Path leads to the field, as in spec.rules[0].name.
-	Path string
+	Path Path
 	// Text is the offending key or value.
 	Text    string
 	Message string
@@ -36,8 +35,14 @@ func (p Problem) Error() string {
 
 // Decode fills what target points to, by its json tags. An unknown or repeated
 // field is an error, and so is text that kubectl would not take as text.
-func (d *Document) Decode(target any) error {
-	switch problems := d.Check(target); len(problems) {
+// A field that another release of Kubernetes has is passed over, if the Reader
+// takes notes.
+func (d *Document) Decode(target any) error { return d.DecodeAt(nil, target) }
+
+// DecodeAt is Decode for one value of the document. It leaves target as it is if
+// there is no such value.
+func (d *Document) DecodeAt(path Path, target any) error {
+	switch problems := d.CheckAt(path, target); len(problems) {
 	case 0:
 		return nil
 	case 1:
@@ -48,9 +53,14 @@ func (d *Document) Decode(target any) error {
 }
 
 // Check is Decode for a linter: it returns every problem, and fills in all that it can.
-func (d *Document) Check(target any) []Problem {
-	dec := decoder{fields: map[reflect.Type]map[string][]int{}}
-	dec.value(d.Node, reflect.ValueOf(target).Elem())
+func (d *Document) Check(target any) []Problem { return d.CheckAt(nil, target) }
+
+// CheckAt is Check for one value of the document.
+func (d *Document) CheckAt(path Path, target any) []Problem {
+	dec := decoder{doc: d, path: slices.Clone(path), fields: map[reflect.Type]map[string]field{}}
+	if e, found := d.find(path); found {
+		dec.value(e.value, reflect.ValueOf(target).Elem())
+	}
 	return dec.problems
 }
 
@@ -63,9 +73,10 @@ const (
 )
 
 type decoder struct {
-	path       []string
+	doc        *Document
+	path       Path
 	problems   []Problem
-	fields     map[reflect.Type]map[string][]int
+	fields     map[reflect.Type]map[string]field
 	aliasDepth int
 	aliasBytes int
 	stopped    bool
@@ -73,8 +84,7 @@ type decoder struct {
 
 func (d *decoder) report(n *yaml.Node, message, fix string) {
 	if !d.stopped {
-		path := strings.TrimPrefix(strings.Join(d.path, ""), ".")
-		d.problems = append(d.problems, Problem{n.Line, text.Cut(path, 300), n.Value, message, fix})
+		d.problems = append(d.problems, Problem{n.Line, slices.Clone(d.path), n.Value, message, fix})
 		d.stopped = len(d.problems) == maxProblems
 	}
 }
@@ -140,11 +150,15 @@ func (d *decoder) member(n *yaml.Node, v reflect.Value) {
 func (d *decoder) structure(n *yaml.Node, v reflect.Value) {
 	fields := d.fieldsOf(v.Type())
 	d.pairs(n, func(key, value *yaml.Node) {
-		if index, ok := fields[key.Value]; ok {
-			d.value(value, v.FieldByIndex(index))
+		switch f := fields[key.Value]; {
+		case f.index != nil:
+			d.value(value, v.FieldByIndex(f.index))
+			return
+		case f.releases != "" && d.doc.notes != nil:
+			d.doc.notes.once(d.doc.Kind+" "+key.Value, d.doc.Errorf("line %d: passed over the field %s, which Kubernetes has in other releases (%s)", key.Line, key.Value, f.releases).Error())
 			return
 		}
-		known := slices.Sorted(maps.Keys(fields))
+		known := slices.DeleteFunc(slices.Sorted(maps.Keys(fields)), func(name string) bool { return fields[name].index == nil })
 		fix := "known fields: " + strings.Join(known, ", ")
 		if near := text.Nearest(key.Value, known); near != "" {
 			fix = fmt.Sprintf("did you mean %q?", near)
@@ -155,21 +169,33 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value) {
 	})
 }
 
+// field is a field of a struct, or one that only other releases of Kubernetes have.
+type field struct {
+	index    []int
+	releases string
+}
+
 // fieldsOf maps the JSON names of a struct to its fields.
-func (d *decoder) fieldsOf(t reflect.Type) map[string][]int {
+func (d *decoder) fieldsOf(t reflect.Type) map[string]field {
 	if fields, ok := d.fields[t]; ok {
 		return fields
 	}
-	fields := map[string][]int{}
+	fields := map[string]field{}
+	for name, releases := range otherReleaseFields(t) {
+		fields[name] = field{releases: releases}
+	}
 	for i := range t.NumField() {
-		field := t.Field(i)
-		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
-		case name == "" && field.Anonymous:
-			for inner, index := range d.fieldsOf(field.Type) {
-				fields[inner] = append([]int{i}, index...)
+		declared := t.Field(i)
+		switch name, _, _ := strings.Cut(declared.Tag.Get("json"), ","); {
+		case name == "" && declared.Anonymous:
+			for name, inner := range d.fieldsOf(declared.Type) {
+				if inner.index != nil {
+					inner.index = append([]int{i}, inner.index...)
+				}
+				fields[name] = inner
 			}
 		case name != "" && name != "-":
-			fields[name] = []int{i}
+			fields[name] = field{index: []int{i}}
 		}
 	}
 	d.fields[t] = fields

@@ -19,6 +19,9 @@ type Document struct {
 	APIVersion, Kind, Name string
 	// Node is a mapping whose Line fields count from the start of the file.
 	Node *yaml.Node
+
+	notes   *notes
+	indexes map[*yaml.Node]map[string]entry
 }
 
 // Errorf returns an error that names the document.
@@ -62,6 +65,7 @@ func textOf(mapping *yaml.Node, key string) string {
 type stream struct {
 	file  string
 	count int
+	notes *notes
 	each  func(*Document) error
 }
 
@@ -102,6 +106,7 @@ func (s *stream) emit(n, list *yaml.Node) error {
 		Kind:       cmp.Or(textOf(n, "kind"), strings.TrimSuffix(textOf(list, "kind"), "List")),
 		Name:       textOf(Field(n, "metadata"), "name"),
 		Node:       n,
+		notes:      s.notes,
 	})
 }
 

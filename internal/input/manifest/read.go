@@ -42,25 +42,77 @@ var (
 	errDepth      = fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
 )
 
+// Reader reads Kubernetes objects from files.
+type Reader struct {
+	// Stdin is what the path "-" stands for.
+	Stdin io.Reader
+	// Note is told what is passed over: a template in a directory, and a field of
+	// another release of Kubernetes. Without Note, those are errors.
+	Note func(string)
+}
+
+// notes passes each kind of note on once, however many objects give cause for it.
+type notes struct {
+	note func(string)
+	seen map[string]bool
+}
+
+func (n *notes) once(kind, note string) {
+	if !n.seen[kind] {
+		n.seen[kind] = true
+		n.note(note)
+	}
+}
+
+// Read is Reader.Read without notes, for files in which nothing may be passed over.
+func Read(paths []string, stdin io.Reader, each func(*Document) error) error {
+	return Reader{Stdin: stdin}.Read(paths, each)
+}
+
+// ReadStream is Read for one open stream, which messages call name.
+func ReadStream(name string, r io.Reader, each func(*Document) error) error {
+	return (&stream{file: name, each: each}).read(r)
+}
+
 // Read calls each for every object in the given files, directories and "-"
 // (standard input). A List counts as its items. Directories are searched in name
-// order for .yaml, .yml and .json files that are not hidden.
-func Read(paths []string, stdin io.Reader, each func(*Document) error) error {
+// order for the files that IsManifestName accepts, unless they are hidden.
+func (r Reader) Read(paths []string, each func(*Document) error) error {
+	w := walker{each: each}
+	if r.Note != nil {
+		w.notes = &notes{note: r.Note, seen: map[string]bool{}}
+	}
 	for _, path := range paths {
 		var err error
 		if path == "-" {
-			err = ReadStream(Stdin, stdin, each)
+			err = w.readStream(Stdin, r.Stdin)
 		} else {
-			err = readPath(path, each)
+			err = w.readPath(path)
 		}
-		if err != nil {
+		if errors.Is(err, ErrTemplate) {
+			return fmt.Errorf("%w; render it first, as with helm template, and give - to read the result", err)
+		} else if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func readPath(path string, each func(*Document) error) error {
+// IsManifestName reports whether a file in a directory is read: YAML, JSON, and
+// nfd-worker's configuration, which is YAML too.
+func IsManifestName(name string) bool {
+	extension := strings.ToLower(filepath.Ext(name))
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, extension) ||
+		extension == ".conf" && strings.Contains(filepath.Base(name), "nfd-worker")
+}
+
+// walker reads the files of one call of Read.
+type walker struct {
+	notes *notes
+	each  func(*Document) error
+}
+
+func (w walker) readPath(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -71,14 +123,14 @@ func readPath(path string, each func(*Document) error) error {
 	case err != nil:
 		return err
 	case info.IsDir():
-		return readDir(path, each)
+		return w.readDir(path)
 	case info.Size() > MaxInputBytes:
 		return fmt.Errorf("%s: %w", path, errInputSize)
 	}
-	return ReadStream(path, file, each)
+	return w.readStream(path, file)
 }
 
-func readDir(dir string, each func(*Document) error) error {
+func (w walker) readDir(dir string) error {
 	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		hidden := err == nil && name != "." && strings.HasPrefix(entry.Name(), ".")
 		switch {
@@ -86,32 +138,41 @@ func readDir(dir string, each func(*Document) error) error {
 			return fmt.Errorf("%s: %w", dir, err)
 		case hidden && entry.IsDir():
 			return fs.SkipDir
-		case hidden || entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+		case hidden || entry.IsDir() || !IsManifestName(name):
 			return nil
 		}
-		return readPath(filepath.Join(dir, name), each)
+		path := filepath.Join(dir, name)
+		if err = w.readPath(path); errors.Is(err, ErrTemplate) && w.notes != nil {
+			w.notes.once(path, fmt.Sprintf("passed over %v", err))
+			return nil
+		}
+		return err
 	})
 }
 
-// ReadStream is Read for one open stream, which messages call name.
-func ReadStream(name string, r io.Reader, each func(*Document) error) error {
+func (w walker) readStream(name string, r io.Reader) error {
+	return (&stream{file: name, notes: w.notes, each: w.each}).read(r)
+}
+
+func (s *stream) read(r io.Reader) error {
 	const headBytes = 64 << 10
 	limited := &io.LimitedReader{R: r, N: MaxInputBytes + 1}
 	utf8 := transform.NewReader(limited, transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator))
 	in := bufio.NewReaderSize(utf8, headBytes)
-	s := &stream{file: name, each: each}
 
 	head, err := in.Peek(headBytes)
-	switch {
+	switch line := templateLine(head); {
 	case err != nil && !errors.Is(err, io.EOF):
 		err = s.fail(err)
+	case line > 0:
+		err = fmt.Errorf("%s: line %d: %w", s.file, line, ErrTemplate)
 	case isJSON(head):
 		err = s.readJSON(in)
 	default:
 		err = s.readYAML(in, 0)
 	}
 	if limited.N == 0 {
-		return fmt.Errorf("%s: %w", name, errInputSize)
+		return fmt.Errorf("%s: %w", s.file, errInputSize)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/resource"
+	kubectlyaml "sigs.k8s.io/yaml"
 
 	"github.com/nodeslice/nodeslice/internal/text"
 )
@@ -119,13 +120,25 @@ func (d *decoder) appendJSON(out []byte, n *yaml.Node) []byte {
 			out = append(out, "["+strings.Join(parts, ",")+"]"...)
 		case isNull(n):
 			out = append(out, "null"...)
-		case !isText(n) && json.Valid([]byte(n.Value)):
+		case isText(n):
+			out = append(out, quoteJSON(n.Value)...)
+		case json.Valid([]byte(n.Value)):
 			out = append(out, n.Value...)
 		default:
-			out = append(out, quoteJSON(n.Value)...)
+			out = append(out, kubectlJSON(n.Value)...)
 		}
 	})
 	return out
+}
+
+// kubectlJSON returns what kubectl sends for an unquoted scalar: true for yes, and
+// 194 for 0302.
+func kubectlJSON(unquoted string) []byte {
+	converted, err := kubectlyaml.YAMLToJSON([]byte(unquoted))
+	if err != nil { // JSON has no such value as .inf
+		return quoteJSON(unquoted)
+	}
+	return converted
 }
 
 func quoteJSON(s string) []byte {

@@ -88,11 +88,11 @@ func Lint(objects []rule.Object, catalog *Catalog, master rule.Master) []Finding
 func (l *linter) checkObject(root place) {
 	o := l.object
 	for _, p := range o.Problems {
-		fix := "correct " + p.Path
-		if strings.Contains(p.Path, ".matchExpressions") {
+		fix := "correct " + p.Path.String()
+		if strings.Contains(p.Path.String(), ".matchExpressions") {
 			fix = `write matchExpressions as a mapping, such as vendor: {op: In, value: ["10de"]}`
 		}
-		l.findings = append(l.findings, Finding{o.Source.File, p.Line, Error, "syntax", text.Cut(cmp.Or(p.Text, p.Path), maxText), p.Message, cmp.Or(p.Fix, fix)})
+		l.findings = append(l.findings, Finding{o.Source.File, p.Line, Error, "syntax", text.Cut(cmp.Or(p.Text, p.Path.String()), maxText), p.Message, cmp.Or(p.Fix, fix)})
 	}
 	if want := nfd.SchemeGroupVersion.String(); o.Source.APIVersion != want {
 		l.fail(root.field("apiVersion"), "syntax", "write apiVersion: "+want, "a %s has no such version", o.Kind)
