@@ -75,10 +75,16 @@ func (a *app) claimTest(ctx context.Context, flags claimFlags) error {
 		return err
 	}
 
+	translator, err := a.translator(flags.mapping, nil)
+	if err != nil {
+		return err
+	}
+	leftOff := cluster.WatchLeftOff(ctx, translator, given.Claims)
 	results, err := cluster.Try(ctx, given.Claims, flags.together)
 	if err != nil {
 		return err
 	}
+	a.Notes(leftOff())
 	if flags.output == "json" {
 		err = manifest.Write(a.Stdout, "json", struct {
 			Claims []claim.Result `json:"claims"`

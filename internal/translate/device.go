@@ -19,6 +19,7 @@ import (
 type feature struct {
 	schema.Feature
 	types map[string]schema.Type
+	omit  []string
 }
 
 func (t *Translator) describe(name string, shape schema.Shape) feature {
@@ -28,7 +29,7 @@ func (t *Translator) describe(name string, shape schema.Shape) feature {
 	if len(own.NameFrom) > 0 {
 		declared.Identity = [][]string{own.NameFrom}
 	}
-	return feature{declared, own.Types}
+	return feature{declared, own.Types, own.Omit}
 }
 
 // Type returns the type that an element has on its device.
@@ -43,10 +44,11 @@ type column struct {
 	kind      schema.Type
 	standard  string
 	rank      int // the lower, the surer of a place on a full device
+	omitted   bool
 }
 
 func (f feature) column(element string) column {
-	c := column{element: element, kind: schema.String, rank: math.MaxInt}
+	c := column{element: element, kind: schema.String, rank: math.MaxInt, omitted: slices.Contains(f.omit, element)}
 	if i := f.Index(element); i >= 0 {
 		c.kind, c.standard, c.rank = cmp.Or(f.Elements[i].Type, c.kind), f.Elements[i].Standard, i
 	}
@@ -97,19 +99,21 @@ func (f feature) instanceDevices(instances []nfd.InstanceFeature) []Device {
 	columns := f.columns(sets...)
 	devices := make([]Device, len(sets))
 	for i, elements := range sets {
-		device := f.newDevice(elements)
-		device.Name = f.instanceName(device.Hardware())
-		inOrder := ranked(columns, elements)
-		// First, so that a full device can still be aligned with others.
-		for _, c := range inOrder {
-			device.addStandard(c.standard, elements[c.element])
-		}
-		for _, c := range inOrder {
-			device.add(c)
-		}
-		devices[i] = device
+		devices[i] = f.instanceDevice(elements, columns)
 	}
 	return devices
+}
+
+func (f feature) instanceDevice(elements map[string]string, columns map[string]column) Device {
+	device := f.newDevice(elements)
+	device.Name = f.instanceName(device.Hardware())
+	inOrder := ranked(columns, elements)
+	// First, so that a full device can still be aligned with others.
+	for _, c := range inOrder {
+		device.addStandard(c.standard, elements[c.element])
+	}
+	device.fill(f, inOrder)
+	return device
 }
 
 // setDevices makes one device of an attribute or flag set, or as many as it fills.
@@ -119,7 +123,7 @@ func (f feature) setDevices(elements map[string]string) []Device {
 	device.Name = first
 	var devices []Device
 	for _, c := range ranked(f.columns(elements), elements) {
-		if device.full() {
+		if device.full() && !c.omitted {
 			devices = append(devices, device)
 			device = f.newDevice(elements)
 			device.Name = deviceName(first, strconv.Itoa(len(devices)+1))
@@ -143,9 +147,7 @@ func (f feature) newDevice(elements map[string]string) Device {
 	return d
 }
 
-func (d *Device) full() bool {
-	return len(d.Attributes)+len(d.Capacity) >= resourcev1.ResourceSliceMaxAttributesAndCapacitiesPerDevice
-}
+func (d *Device) full() bool { return d.used() >= room }
 
 // add puts an element on the device as far as it can, and remembers the rest.
 func (d *Device) add(c column) {
@@ -163,7 +165,7 @@ func (d *Device) add(c column) {
 // type stays off: a selector that met a string for an int would abort the allocation.
 func (d *Device) store(c column, value string) (stored string, ok bool) {
 	name := resourcev1.QualifiedName(c.attribute)
-	if d.full() {
+	if d.full() || c.omitted {
 		return "", false
 	}
 	if c.kind != schema.Capacity {

@@ -40,6 +40,8 @@ type FeatureMapping struct {
 	Types map[string]schema.Type `json:"types"`
 	// NameFrom lists the elements that name an instance's device.
 	NameFrom []string `json:"nameFrom"`
+	// Omit lists the elements to leave off the device, which makes room for others.
+	Omit []string `json:"omit"`
 }
 
 // TaintRule taints the devices that it selects.
@@ -84,6 +86,13 @@ func (m FeatureMapping) validate(feature string) error {
 	for _, element := range m.NameFrom {
 		if err := checkElement(feature, element); err != nil {
 			return fmt.Errorf("nameFrom: %w", err)
+		}
+	}
+	for _, element := range m.Omit {
+		if err := checkElement(feature, element); err != nil {
+			return fmt.Errorf("omit: %w", err)
+		} else if feature == schema.Accelerator && element == schema.ElemKind {
+			return errors.New("omit: kind must stay, as the DeviceClasses select by it")
 		}
 	}
 	known := []schema.Type{schema.String, schema.Int, schema.Bool, schema.Version, schema.Capacity}

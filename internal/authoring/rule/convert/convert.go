@@ -116,12 +116,8 @@ func (c *Converter) caveats(term nfd.FeatureMatcherTerm) (notes []string) {
 	if !known {
 		return append(notes, fmt.Sprintf("took %s for a list of devices", name))
 	}
-	// Each device also has its feature's name and up to three standard attributes.
-	const room = resourcev1.ResourceSliceMaxAttributesAndCapacitiesPerDevice - 4
+	notes = append(notes, c.leftOffNotes(declared, term)...)
 	for element, e := range rule.Expressions(term) {
-		if declared.Index(element) >= room {
-			notes = append(notes, fmt.Sprintf("%s is left off a device that has %d elements before it", element, room))
-		}
 		if row, _ := declared.Element(element); e.Op == nfd.MatchInRegexp && row.Type == schema.String && row.Pattern == "" && row.Values == nil {
 			notes = append(notes, fmt.Sprintf("the regexp sees only the first %d bytes of %s, which is all that a slice holds", resourcev1.DeviceAttributeMaxValueLength, element))
 		}
