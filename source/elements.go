@@ -75,6 +75,7 @@ func PCIElements(d *PCIDevice) Elements {
 	e.Int(schema.ElemNUMANode, details.NUMANode)
 	e.Set("pcie_root", d.Root)
 	e.Set("pcie_switch", d.Switch())
+	e.Set("pcie_inner_switch", d.InnerSwitch())
 	e.Int("iommu_group", details.IOMMUGroup)
 	e.Int("link_width", details.LinkWidth)
 	e.Int("max_link_width", details.MaxLinkWidth)

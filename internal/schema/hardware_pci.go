@@ -38,6 +38,7 @@ func functionDetails() []Element {
 		{Name: "sriov_totalvfs", Type: Int, Meaning: "SR-IOV virtual functions that the device can have, if any", Example: "64"},
 		{Name: "sriov_numvfs", Type: Int, Meaning: "virtual functions that are enabled", Example: "8"},
 		{Name: "vendor_name", Type: String, Scope: PerHost, Meaning: "the vendor's name in pci.ids", Example: "NVIDIA Corporation"},
+		{Name: "pcie_inner_switch", Type: String, Scope: PerPlace, Meaning: "upstream port of the nearest PCIe switch, if that is below another", Example: "0000:3d:00.0", Pattern: pciAddressPattern},
 	}
 }
 

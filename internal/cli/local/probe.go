@@ -74,6 +74,8 @@ output is a NodeFeature.`,
 				_, err = io.WriteString(a.Stdout, cmp.Or(a.Screen().Table(spec.Features), "Nothing found.\n"))
 			case "tree":
 				_, err = io.WriteString(a.Stdout, a.Screen().Tree(spec.Features))
+			case "matrix":
+				_, err = io.WriteString(a.Stdout, a.Screen().Matrix(spec.Features))
 			case FeatureFile, labelsOnly:
 				err = a.writeFeatureFile(file, output, spec)
 			default:
@@ -86,7 +88,7 @@ output is a NodeFeature.`,
 	}
 	shell.RootFlag(cmd, &root)
 	flags.register(cmd)
-	shell.ChoiceFlag(cmd, &output, "output", "o", "`format`", "table", "tree", "yaml", "json", FeatureFile, labelsOnly)
+	shell.ChoiceFlag(cmd, &output, "output", "o", "`format`", "table", "tree", "yaml", "json", "matrix", FeatureFile, labelsOnly)
 	file.register(cmd)
 	shell.NodeNameFlag(cmd, &node)
 	shell.NamespaceFlag(cmd, &ns)

@@ -67,6 +67,11 @@ func (r *Root) CPUList(name string) (cpuset.CPUSet, bool) {
 	if err != nil {
 		return cpuset.CPUSet{}, false
 	}
+	return ParseCPUList(content)
+}
+
+// ParseCPUList is CPUList for text.
+func ParseCPUList(content string) (cpuset.CPUSet, bool) {
 	var cpus []int
 	for part := range strings.FieldsFuncSeq(strings.Trim(content, " \r\n\x00"), func(r rune) bool { return r == ',' }) {
 		from, to, isRange := strings.Cut(part, "-")

@@ -7,14 +7,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodeslice/nodeslice/internal/machine/view"
+	"github.com/nodeslice/nodeslice/internal/machine/words"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
 // advice lists what deserves a look.
-func (s Screen) advice(m machine) string {
-	items := slices.Concat(m.deviceAdvice(), m.memoryAdvice())
-	if vfs := m.summary.int("sriov_vfs"); vfs > 0 && m.system["iommu"] == "false" {
-		items = append(items, fmt.Sprintf("The IOMMU is off with %s enabled, so none can be passed to a VM or to DPDK.", count(vfs, "VF")))
+func (s Screen) advice(m view.Machine) string {
+	items := slices.Concat(deviceAdvice(m), memoryAdvice(m))
+	if vfs := m.Summary.Int("sriov_vfs"); vfs > 0 && m.System["iommu"] == "false" {
+		items = append(items, fmt.Sprintf("The IOMMU is off with %s enabled, so none can be passed to a VM or to DPDK.", words.Count(vfs, "VF")))
 	}
 	if len(items) == 0 {
 		return ""
@@ -26,31 +28,31 @@ func (s Screen) advice(m machine) string {
 	return out
 }
 
-func (m machine) deviceAdvice() []string {
+func deviceAdvice(m view.Machine) []string {
 	// In the other classes a missing driver or a narrow slot is common and harmless.
-	storage := slices.DeleteFunc(m.otherPCI(), func(e elements) bool {
+	storage := slices.DeleteFunc(m.OtherPCI(), func(e view.Elements) bool {
 		return !strings.HasPrefix(e[schema.ElemClass], "01") && e[schema.ElemHealth] == schema.HealthOK || e[schema.ElemPhysFn] != ""
 	})
 	// Many captures record no drivers at all.
-	knowsDrivers := slices.ContainsFunc(slices.Concat(m.pci, m.accelerators, m.nics), func(e elements) bool { return e[schema.ElemDriver] != "" })
+	knowsDrivers := slices.ContainsFunc(slices.Concat(m.PCI, m.Accelerators, m.NICs), func(e view.Elements) bool { return e[schema.ElemDriver] != "" })
 
 	var items []string
 	said := map[string]bool{}
-	for _, e := range slices.Concat(m.accelerators, m.nics, storage) {
+	for _, e := range slices.Concat(m.Accelerators, m.NICs, storage) {
 		// The functions of a card share its link, and mostly its fate.
-		card, _, _ := strings.Cut(cmp.Or(e.get(schema.ElemAddress), e.label()), ".")
-		for _, problem := range []string{linkProblem(e), healthProblem(e), when(knowsDrivers && e[schema.ElemDriver] == "" && e[schema.ElemAddress] != "", "has no driver")} {
+		card, _, _ := strings.Cut(cmp.Or(e.Get(schema.ElemAddress), e.Label()), ".")
+		for _, problem := range []string{linkProblem(e), healthProblem(e), words.If(knowsDrivers && e[schema.ElemDriver] == "" && e[schema.ElemAddress] != "", "has no driver")} {
 			if problem != "" && !said[card+problem] {
 				said[card+problem] = true
-				items = append(items, join(" ", cmp.Or(e.get(schema.ElemAddress), e.label()), when(product(e) != "", "("+product(e)+")"), problem+"."))
+				items = append(items, words.Join(" ", cmp.Or(e.Get(schema.ElemAddress), e.Label()), words.If(e.Product() != "", "("+e.Product()+")"), problem+"."))
 			}
 		}
 	}
 	return items
 }
 
-func linkProblem(e elements) string {
-	used, has := e.int("link_width"), e.int("max_link_width")
+func linkProblem(e view.Elements) string {
+	used, has := e.Int("link_width"), e.Int("max_link_width")
 	switch {
 	case e[schema.ElemHealthReason] == schema.ReasonLinkNarrow:
 		return fmt.Sprintf("uses %d of its %d PCIe lanes, though its port has more: check the seating and the riser", used, has)
@@ -60,23 +62,23 @@ func linkProblem(e elements) string {
 	return ""
 }
 
-func healthProblem(e elements) string {
+func healthProblem(e view.Elements) string {
 	ok := cmp.Or(e[schema.ElemHealth], schema.HealthOK) == schema.HealthOK || e[schema.ElemHealthReason] == schema.ReasonLinkNarrow
-	return when(!ok, "is "+join(": ", e.get(schema.ElemHealth), e.get(schema.ElemHealthReason)))
+	return words.If(!ok, "is "+words.Join(": ", e.Get(schema.ElemHealth), e.Get(schema.ElemHealthReason)))
 }
 
-func (m machine) memoryAdvice() []string {
+func memoryAdvice(m view.Machine) []string {
 	var items []string
 	byPackage := map[int64]int64{}
-	for _, node := range m.nodes {
-		if node.int("cpu_count") <= 0 || node.int("memory_bytes") < 0 {
+	for _, node := range m.NUMANodes {
+		if node.Int("cpu_count") <= 0 || node.Int("memory_bytes") < 0 {
 			continue
 		}
-		if node.int("memory_bytes") == 0 {
-			items = append(items, node.say("NUMA node %s has CPUs but no memory.", "id"))
+		if node.Int("memory_bytes") == 0 {
+			items = append(items, node.Say("NUMA node %s has CPUs but no memory.", "id"))
 		}
-		if id := node.int("package"); id >= 0 {
-			byPackage[id] += node.int("memory_bytes")
+		if id := node.Int("package"); id >= 0 {
+			byPackage[id] += node.Int("memory_bytes")
 		}
 	}
 	sizes := slices.Sorted(maps.Values(byPackage))
@@ -88,7 +90,7 @@ func (m machine) memoryAdvice() []string {
 	if gap := most - sizes[0]; gap > most/20 && gap > 3<<30 {
 		var parts []string
 		for _, id := range slices.Sorted(maps.Keys(byPackage)) {
-			parts = append(parts, fmt.Sprintf("package %d has %s", id, memorySize(byPackage[id])))
+			parts = append(parts, fmt.Sprintf("package %d has %s", id, words.MemorySize(byPackage[id])))
 		}
 		items = append(items, "Memory is uneven across sockets: "+strings.Join(parts, ", ")+".")
 	}

@@ -1,28 +1,53 @@
 package render
 
 import (
+	"slices"
 	"strings"
+
+	"github.com/nodeslice/nodeslice/internal/machine/view"
 )
 
-// minFlexible is the least that is left of a column that gets shortened.
-const minFlexible = 16
+const (
+	// gap is the space between two columns.
+	gap = 2
+	// minFlexible is the least that is left of a column that gets shortened.
+	minFlexible = 16
+)
 
-type cell struct{ words, style string }
+type cell struct{ content, style string }
+
+// cells is one column: its title, then a cell for each row.
+type cells []cell
+
+func (c cells) width() int {
+	widest := 0
+	for _, cell := range c {
+		widest = max(widest, width(cell.content))
+	}
+	return widest
+}
+
+// empty reports whether the column has nothing but its title.
+func (c cells) empty() bool {
+	return c[1:].width() == 0
+}
 
 // column says how to fill one column from a row's elements.
 type column struct {
 	title string
-	cell  func(elements) cell
+	cell  func(view.Elements) cell
 	// flexible marks the one column that is shortened to fit a terminal.
 	flexible bool
+	// optional marks a column that is left out if a terminal is still too narrow.
+	optional bool
 }
 
 func element(title, name string) column {
-	return computed(title, func(e elements) string { return e.get(name) })
+	return computed(title, func(e view.Elements) string { return e.Get(name) })
 }
 
-func computed(title string, words func(elements) string) column {
-	return column{title: title, cell: func(e elements) cell { return cell{words: words(e)} }}
+func computed(title string, content func(view.Elements) string) column {
+	return column{title: title, cell: func(e view.Elements) cell { return cell{content: content(e)} }}
 }
 
 func (c column) flex() column {
@@ -30,44 +55,64 @@ func (c column) flex() column {
 	return c
 }
 
+func (c column) ifRoom() column {
+	c.optional = true
+	return c
+}
+
 // grid aligns rows under their titles. It leaves out a column that is empty.
-func (s Screen) grid(rows []elements, columns ...column) string {
-	if len(rows) == 0 {
-		return ""
-	}
-	var cells [][]cell // by column, with the title first
-	var widths []int
-	total, flexible := 0, -1
+func (s Screen) grid(rows []view.Elements, columns ...column) string {
+	var filled []cells
+	var flexible cells
+	total, optional := -gap, -1
 	for _, c := range columns {
-		list, widest := []cell{{c.title, bold}}, 0
+		list := cells{{c.title, bold}}
 		for _, row := range rows {
 			list = append(list, c.cell(row))
-			widest = max(widest, width(list[len(list)-1].words))
 		}
-		if widest == 0 {
+		if list.empty() {
 			continue
 		}
 		if c.flexible {
-			flexible = len(cells)
+			flexible = list
 		}
-		cells, widths = append(cells, list), append(widths, max(widest, width(c.title)))
-		total += widths[len(widths)-1] + 2
+		if c.optional {
+			optional = len(filled)
+		}
+		filled = append(filled, list)
+		total += list.width() + gap
 	}
-	if over := total - 2 - s.Width; s.Width > 0 && over > 0 && flexible >= 0 {
-		widths[flexible] = min(widths[flexible], max(widths[flexible]-over, minFlexible))
+	if over := total - s.Width; s.Width > 0 && over > 0 {
+		if optional >= 0 && over > max(flexible.width()-minFlexible, 0) {
+			over -= filled[optional].width() + gap
+			filled = slices.Delete(filled, optional, optional+1)
+		}
+		limit := max(flexible.width()-over, minFlexible)
+		for i := range flexible {
+			flexible[i].content = shorten(flexible[i].content, limit)
+		}
 	}
+	return s.align(filled)
+}
 
-	var out strings.Builder
-	for row := range len(rows) + 1 {
-		var line string
-		for i, list := range cells {
-			words := shorten(list[row].words, widths[i])
-			if words == "" {
-				words = "-"
+// align prints columns side by side, with a dash for each empty cell below the titles.
+func (s Screen) align(columns []cells) string {
+	if len(columns) == 0 {
+		return ""
+	}
+	lines := make([]strings.Builder, len(columns[0]))
+	for _, column := range columns {
+		widest := column.width()
+		for row, c := range column {
+			if c.content == "" && row > 0 {
+				c.content = "-"
 			}
-			line += s.paint(list[row].style, words) + strings.Repeat(" ", widths[i]-width(words)+2)
+			lines[row].WriteString(s.paint(c.style, c.content) + strings.Repeat(" ", widest-width(c.content)+gap))
 		}
-		out.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+	var out strings.Builder
+	for i := range lines {
+		out.WriteString(strings.TrimRight(lines[i].String(), " ") + "\n")
 	}
 	return out.String()
 }

@@ -1,14 +1,10 @@
-// Package render shows a probe's features to a person, as a table or a tree.
+// Package render shows a machine in a terminal: as a table, a tree or a matrix.
 package render
 
 import (
-	"fmt"
 	"strings"
 
-	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
-
-	"github.com/nodeslice/nodeslice/internal/schema"
-	"github.com/nodeslice/nodeslice/internal/text"
+	"github.com/nodeslice/nodeslice/internal/machine/words"
 )
 
 // Screen describes where the output goes.
@@ -18,87 +14,25 @@ type Screen struct {
 	Color bool
 }
 
-// The styles are SGR parameters.
+// A style is the number in a terminal's escape sequence for it.
 const (
 	plain  = ""
 	bold   = "1"
 	red    = "31"
+	green  = "32"
 	yellow = "33"
 )
 
-func (s Screen) paint(style, words string) string {
-	if !s.Color || style == plain || words == "" {
-		return words
+func (s Screen) paint(style, content string) string {
+	if !s.Color || style == plain || content == "" {
+		return content
 	}
-	return "\x1b[" + style + "m" + words + "\x1b[0m"
+	return "\x1b[" + style + "m" + content + "\x1b[0m"
 }
 
-// columns is the width to keep to where shortening or wrapping loses little.
+// columns is the width at which text is wrapped: the terminal's, and at least 80.
 func (s Screen) columns() int {
 	return max(s.Width, 80)
-}
-
-// elements is an attribute set or an instance.
-type elements map[string]string
-
-// get is the only way in which text reaches the screen, so it removes escapes.
-func (e elements) get(name string) string {
-	return text.Printable(e[name])
-}
-
-// label names the device.
-func (e elements) label() string {
-	return text.Printable(schema.Device{Elements: e}.Label())
-}
-
-// int returns -1 for an element that is missing.
-func (e elements) int(name string) int64 {
-	return schema.Device{Elements: e}.Int(name)
-}
-
-// say puts an element into a format, or returns "" if it is missing.
-func (e elements) say(format, name string) string {
-	return when(e[name] != "", fmt.Sprintf(format, e.get(name)))
-}
-
-// machine is the features of one probe.
-type machine struct {
-	system, cpu, memory, summary                  elements
-	nodes, caches, pci, accelerators, nics, disks []elements
-}
-
-func newMachine(features nfd.Features) machine {
-	instances := func(name string) []elements {
-		var list []elements
-		for _, instance := range features.Instances[name].Elements {
-			list = append(list, instance.Attributes)
-		}
-		return list
-	}
-	return machine{
-		system: features.Attributes[schema.System].Elements, cpu: features.Attributes[schema.CPU].Elements,
-		memory: features.Attributes[schema.Memory].Elements, summary: features.Attributes[schema.Summary].Elements,
-		nodes: instances(schema.NUMA), caches: instances(schema.Cache), pci: instances(schema.PCI),
-		accelerators: instances(schema.Accelerator), nics: instances(schema.NIC), disks: instances(schema.Disk),
-	}
-}
-
-func when(condition bool, words string) string {
-	if condition {
-		return words
-	}
-	return ""
-}
-
-// join leaves out the parts that are empty.
-func join(separator string, parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part != "" {
-			kept = append(kept, part)
-		}
-	}
-	return strings.Join(kept, separator)
 }
 
 func width(s string) int {
@@ -112,16 +46,16 @@ func shorten(s string, limit int) string {
 	return s
 }
 
-// wrap breaks words into lines that start with first, and then with as many spaces.
-func wrap(first, words string, limit int) string {
+// wrap breaks text into lines. The first starts with first, and the others are indented to match.
+func wrap(first, content string, limit int) string {
 	var out strings.Builder
 	line, empty := first, true
-	for word := range strings.FieldsSeq(words) {
+	for word := range strings.FieldsSeq(content) {
 		if !empty && width(line)+1+width(word) > limit {
 			out.WriteString(line + "\n")
 			line, empty = strings.Repeat(" ", width(first)), true
 		}
-		line, empty = line+when(!empty, " ")+word, false
+		line, empty = line+words.If(!empty, " ")+word, false
 	}
 	return out.String() + line + "\n"
 }

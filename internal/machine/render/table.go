@@ -9,6 +9,8 @@ import (
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
+	"github.com/nodeslice/nodeslice/internal/machine/view"
+	"github.com/nodeslice/nodeslice/internal/machine/words"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/internal/text"
 )
@@ -16,82 +18,69 @@ import (
 // Table shows the machine, then a table for each kind of device, then what
 // deserves a look.
 func (s Screen) Table(features nfd.Features) string {
-	m := newMachine(features)
+	m := view.New(features)
 	numa, driver := element("NUMA", schema.ElemNUMANode), element("DRIVER", schema.ElemDriver)
-	model := computed("MODEL", product).flex()
-	return join("\n",
+	model := computed("MODEL", view.Elements.Product).flex()
+	return words.Join("\n",
 		s.overview(m, features.Flags[schema.ISA].Elements),
-		s.grid(m.nodes,
+		s.grid(m.NUMANodes,
 			element("NUMA NODE", schema.ElemID), element("PACKAGE", "package"),
-			computed("MEMORY", func(e elements) string { return memorySize(e.int("memory_bytes")) }),
+			computed("MEMORY", func(e view.Elements) string { return words.MemorySize(e.Int("memory_bytes")) }),
 			element("KIND", "memory_kind"),
-			computed("CPUS", func(e elements) string { return cpuList(e["cpus"]) }),
-			computed("DISTANCES", func(e elements) string { return strings.ReplaceAll(e.get("distances"), ",", " ") }).flex()),
-		s.grid(m.accelerators,
-			computed("ACCELERATOR", elements.label), element("KIND", schema.ElemKind), model,
-			computed("MEMORY", func(e elements) string { return memorySize(e.int("memory_bytes")) }),
-			numa, computed("LINK", link), column{title: "HEALTH", cell: health}),
-		s.acceleratorDetails(m.accelerators),
-		s.grid(m.nics,
+			computed("CPUS", func(e view.Elements) string { return e.CPUList("cpus") }),
+			computed("DISTANCES", func(e view.Elements) string { return strings.ReplaceAll(e.Get("distances"), ",", " ") }).flex()),
+		s.grid(m.Accelerators,
+			computed("ACCELERATOR", view.Elements.Label), element("KIND", schema.ElemKind), model,
+			computed("MEMORY", func(e view.Elements) string { return words.MemorySize(e.Int("memory_bytes")) }),
+			numa, computed("LINK", view.Elements.Link), column{title: "HEALTH", cell: health}),
+		s.acceleratorDetails(m.Accelerators),
+		s.grid(m.NICs,
 			element("NIC", schema.ElemAddress), element("NAME", schema.ElemName),
-			computed("SPEED", func(e elements) string { return speed(e.int("speed_mbps")) }),
+			computed("SPEED", func(e view.Elements) string { return words.Speed(e.Int("speed_mbps")) }),
 			numa, driver, element("RDMA", "rdma_device"), model),
-		s.grid(m.disks,
+		s.grid(m.Disks,
 			element("DISK", schema.ElemName),
-			computed("SIZE", func(e elements) string { return diskSize(e.int("size_bytes")) }),
-			element("BUS", "bus"), computed("MEDIUM", medium), numa, element("MODEL", schema.ElemModel).flex()),
-		s.grid(m.otherPCI(),
-			element("OTHER PCI", schema.ElemAddress), computed("CLASS", func(e elements) string { return className(e[schema.ElemClass]) }),
-			numa, computed("LINK", link), driver, model),
+			computed("SIZE", func(e view.Elements) string { return words.DiskSize(e.Int("size_bytes")) }),
+			element("BUS", "bus"), computed("MEDIUM", view.Elements.Medium), numa, element("MODEL", schema.ElemModel).flex()),
+		s.grid(m.OtherPCI(),
+			element("OTHER PCI", schema.ElemAddress), computed("CLASS", func(e view.Elements) string { return e.ClassName() }),
+			numa, computed("LINK", view.Elements.Link), driver, model),
 		s.advice(m),
 	)
 }
 
-func medium(disk elements) string {
-	return map[string]string{"true": "hdd", "false": "ssd"}[disk["rotational"]]
-}
-
-// otherPCI returns the functions that no other table has.
-func (m machine) otherPCI() []elements {
-	shown := map[string]bool{}
-	for _, e := range slices.Concat(m.accelerators, m.nics) {
-		shown[e[schema.ElemAddress]] = true
-	}
-	return slices.DeleteFunc(slices.Clone(m.pci), func(e elements) bool { return shown[e[schema.ElemAddress]] })
-}
-
 // acceleratorDetails has what differs by vendor, wrapped so that none of it is lost.
-func (s Screen) acceleratorDetails(accelerators []elements) string {
+func (s Screen) acceleratorDetails(accelerators []view.Elements) string {
 	const title = "ACCELERATOR"
 	widest := len(title)
 	for _, e := range accelerators {
-		widest = max(widest, width(e.label()))
+		widest = max(widest, width(e.Label()))
 	}
-	padding := func(words string) string { return strings.Repeat(" ", widest-width(words)+2) }
+	padding := func(content string) string { return strings.Repeat(" ", widest-width(content)+2) }
 	var out strings.Builder
 	for _, e := range accelerators {
-		if words := details(e); words != "" {
-			out.WriteString(wrap(e.label()+padding(e.label()), words, s.columns()))
+		if content := details(e); content != "" {
+			out.WriteString(wrap(e.Label()+padding(e.Label()), content, s.columns()))
 		}
 	}
-	return when(out.Len() > 0, s.paint(bold, title)+padding(title)+s.paint(bold, "DETAILS")+"\n"+out.String())
+	return words.If(out.Len() > 0, s.paint(bold, title)+padding(title)+s.paint(bold, "DETAILS")+"\n"+out.String())
 }
 
-func details(e elements) string {
-	return join(", ",
-		join(" ", e.say("driver %s", "driver"), e.get("driver_version")),
-		e.get("architecture"), count(e.int("compute_units"), "compute unit"),
-		join("/", e.get("compute_partition"), e.get("memory_partition")),
-		when(e.int("partitions") > 1, e.say("%s partitions", "partitions")),
-		when(e.int("tiles") > 1, e.say("%s tiles", "tiles")),
-		when(e.int("mig_instances") > 0, count(e.int("mig_instances"), "MIG instance")),
-		when(e["vgpu"] == "true", "vGPU host"), when(e.int("sriov_numvfs") > 0, count(e.int("sriov_numvfs"), "VF")),
-		e.say("memory is node %s", "memory_numa_node"), when(e["xgmi_hive"] != "", "XGMI"),
-		e.get("services"), e.get("state"), count(e.int("work_queues"), "work queue"),
-		join(" ", e.say("RDMA NIC %s", "rdma_nic"), e.say("(same %s)", "rdma_nic_shares")))
+func details(e view.Elements) string {
+	return words.Join(", ",
+		words.Join(" ", e.Say("driver %s", "driver"), e.Get("driver_version")),
+		e.Get("architecture"), words.Count(e.Int("compute_units"), "compute unit"),
+		words.Join("/", e.Get("compute_partition"), e.Get("memory_partition")),
+		words.If(e.Int("partitions") > 1, e.Say("%s partitions", "partitions")),
+		words.If(e.Int("tiles") > 1, e.Say("%s tiles", "tiles")),
+		words.If(e.Int("mig_instances") > 0, words.Count(e.Int("mig_instances"), "MIG instance")),
+		words.If(e["vgpu"] == "true", "vGPU host"), words.If(e.Int("sriov_numvfs") > 0, words.Count(e.Int("sriov_numvfs"), "VF")),
+		e.Say("memory is node %s", "memory_numa_node"), words.If(e["xgmi_hive"] != "", "XGMI"),
+		e.Get("services"), e.Get("state"), words.Count(e.Int("work_queues"), "work queue"),
+		words.Join(" ", e.Say("RDMA NIC %s", "rdma_nic"), e.Say("(same %s)", "rdma_nic_shares")))
 }
 
-func (s Screen) overview(m machine, isa map[string]nfd.Nil) string {
+func (s Screen) overview(m view.Machine, isa map[string]nfd.Nil) string {
 	var out strings.Builder
 	section := func(title string, lines ...string) {
 		for _, line := range lines {
@@ -103,45 +92,36 @@ func (s Screen) overview(m machine, isa map[string]nfd.Nil) string {
 			}
 		}
 	}
-	section("System", join(", ", m.name(), m.system.say("firmware %s", "firmware_version"),
-		map[string]string{"true": join(" ", "virtual", m.system.say("(%s)", "hypervisor")), "false": "bare metal"}[m.system["virtual"]],
-		map[string]string{"true": "IOMMU on", "false": "IOMMU off"}[m.system["iommu"]],
-		m.system.say("serial %s", "serial")))
+	section("System", words.Join(", ", m.Product(), m.System.Say("firmware %s", "firmware_version"),
+		map[string]string{"true": words.Join(" ", "virtual", m.System.Say("(%s)", "hypervisor")), "false": "bare metal"}[m.System["virtual"]],
+		map[string]string{"true": "IOMMU on", "false": "IOMMU off"}[m.System["iommu"]],
+		m.System.Say("serial %s", "serial")))
 
-	cpu := m.cpu
-	section("CPU", m.processor(),
-		join(", ", count(cpu.int("packages"), "package"), count(cpu.int("cores"), "core"), count(cpu.int("threads"), "thread"),
-			cpu.say("%s offline", "offline_cpu_count"), cmp.Or(cpu.say("x86-64-v%s", "x86_64_level"), cpu.get("arch"))),
-		join(", ", when(cpu["performance_cores"] != "", fmt.Sprintf("%s (CPUs %s)", count(cpu.int("performance_cores"), "performance core"), cpuList(cpu["performance_cpus"]))),
-			when(cpu["efficiency_cores"] != "", fmt.Sprintf("%s (CPUs %s)", count(cpu.int("efficiency_cores"), "efficiency core"), cpuList(cpu["efficiency_cpus"])))),
-		when(cpu["isolated_cpus"] != "", "isolated CPUs "+cpuList(cpu["isolated_cpus"])),
+	cpu := m.CPU
+	section("CPU", m.Processor(),
+		words.Join(", ", words.Count(cpu.Int("packages"), "package"), words.Count(cpu.Int("cores"), "core"), words.Count(cpu.Int("threads"), "thread"),
+			cpu.Say("%s offline", "offline_cpu_count"), cmp.Or(cpu.Say("x86-64-v%s", "x86_64_level"), cpu.Get("arch"))),
+		words.Join(", ", words.If(cpu["performance_cores"] != "", fmt.Sprintf("%s (CPUs %s)", words.Count(cpu.Int("performance_cores"), "performance core"), cpu.CPUList("performance_cpus"))),
+			words.If(cpu["efficiency_cores"] != "", fmt.Sprintf("%s (CPUs %s)", words.Count(cpu.Int("efficiency_cores"), "efficiency core"), cpu.CPUList("efficiency_cpus")))),
+		words.If(cpu["isolated_cpus"] != "", "isolated CPUs "+cpu.CPUList("isolated_cpus")),
 		notableExtensions(isa))
 
 	var caches []string
 	for _, level := range []string{"L1d", "L1i", "L2", "L3", "L4"} {
-		if bytes := cpu.int(strings.ToLower(level) + "_cache_bytes"); bytes > 0 {
-			caches = append(caches, level+" "+memorySize(bytes)+when(level == "L3" && cpu.int("l3_domains") > 1, cpu.say(" in %s domains", "l3_domains")))
+		if bytes := cpu.Int(strings.ToLower(level) + "_cache_bytes"); bytes > 0 {
+			caches = append(caches, level+" "+words.MemorySize(bytes)+words.If(level == "L3" && cpu.Int("l3_domains") > 1, cpu.Say(" in %s domains", "l3_domains")))
 		}
 	}
 	section("Cache", strings.Join(caches, ", "))
 
-	memory := m.memory
+	memory := m.Memory
 	part := func(name, what string) string {
-		return when(memory.int(name) > 0, memorySize(memory.int(name))+" "+what)
+		return words.If(memory.Int(name) > 0, words.MemorySize(memory.Int(name))+" "+what)
 	}
-	section("Memory", join(", ", memorySize(memory.int("total_bytes")), when(memory["ecc"] == "true", "ECC"),
+	section("Memory", words.Join(", ", words.MemorySize(memory.Int("total_bytes")), words.If(memory["ecc"] == "true", "ECC"),
 		part("hbm_bytes", "HBM"), part("cxl_bytes", "CXL"), part("persistent_bytes", "persistent"),
-		hugePages(memory), memory.say("THP %s", "transparent_hugepages")))
+		hugePages(memory), memory.Say("THP %s", "transparent_hugepages")))
 	return out.String()
-}
-
-func (m machine) name() string {
-	maker, model := m.system.get(schema.ElemVendor), cmp.Or(m.system.get("product"), m.system.get("board"))
-	return join(" ", when(!strings.HasPrefix(model, maker), maker), model)
-}
-
-func (m machine) processor() string {
-	return cmp.Or(strings.NewReplacer("(R)", "", "(TM)", "").Replace(m.cpu.get("model_name")), m.cpu.get(schema.ElemVendor))
 }
 
 // notableExtensions picks, out of some 200, those that people choose machines by.
@@ -153,13 +133,21 @@ func notableExtensions(isa map[string]nfd.Nil) string {
 	}), " ")
 }
 
-func hugePages(e elements) string {
+func hugePages(e view.Elements) string {
 	var pools []string
 	for _, name := range slices.Sorted(maps.Keys(e)) {
-		if size, ok := strings.CutPrefix(name, "hugepages_"); ok && e.int(name) > 0 {
+		if size, ok := strings.CutPrefix(name, "hugepages_"); ok && e.Int(name) > 0 {
 			units := strings.NewReplacer("k", " KiB", "m", " MiB", "g", " GiB")
-			pools = append(pools, e.get(name)+" huge pages of "+units.Replace(text.Printable(size)))
+			pools = append(pools, e.Get(name)+" huge pages of "+units.Replace(text.Printable(size)))
 		}
 	}
 	return strings.Join(pools, ", ")
+}
+
+func health(e view.Elements) cell {
+	return cell{e.Get(schema.ElemHealth), severityStyle(schema.Severity(e[schema.ElemHealth]))}
+}
+
+func severityStyle(severity schema.Severity) string {
+	return map[schema.Severity]string{schema.Degraded: yellow, schema.Failed: red}[severity]
 }

@@ -8,6 +8,8 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
+	"github.com/nodeslice/nodeslice/internal/machine/view"
+	"github.com/nodeslice/nodeslice/internal/machine/words"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
@@ -26,8 +28,8 @@ func (b *branch) add(child *branch) *branch {
 	return child
 }
 
-// under returns the child with a label, which it adds if need be. Under the empty
-// label is the branch itself.
+// under returns the child that has a label, and adds it if there is none. For the
+// empty label it returns the branch itself, so that an unknown level is skipped.
 func (b *branch) under(label string) *branch {
 	if label == "" {
 		return b
@@ -43,108 +45,107 @@ func (b *branch) under(label string) *branch {
 
 // Tree shows what is attached to what, then what deserves a look.
 func (s Screen) Tree(features nfd.Features) string {
-	m := newMachine(features)
-	top := &branch{style: bold, label: join(": ", cmp.Or(m.name(), "Machine"),
-		join(", ", count(m.cpu.int("cores"), "core"), count(m.cpu.int("threads"), "thread"), memorySize(m.memory.int("total_bytes"))))}
-	nodes := m.addNodes(top)
-	m.addDevices(func(e elements) *branch {
-		node := e[schema.ElemNUMANode]
-		if len(m.nodes) == 1 {
-			node = m.nodes[0]["id"]
-		}
-		return cmp.Or(nodes[node], top)
+	m := view.New(features)
+	top := &branch{style: bold, label: words.Join(": ", cmp.Or(m.Product(), "Machine"),
+		words.Join(", ", words.Count(m.CPU.Int("cores"), "core"), words.Count(m.CPU.Int("threads"), "thread"), words.MemorySize(m.Memory.Int("total_bytes"))))}
+	nodes := addNodes(m, top)
+	addDevices(m, func(e view.Elements) *branch {
+		return cmp.Or(nodes[m.NUMANodeOf(e)], top)
 	})
 	var out strings.Builder
 	s.draw(&out, top, "", "")
-	return join("\n", out.String(), s.advice(m))
+	return words.Join("\n", out.String(), s.advice(m))
 }
 
 // addNodes adds packages, NUMA nodes and cache domains, and returns the nodes by id.
-func (m machine) addNodes(top *branch) map[string]*branch {
+func addNodes(m view.Machine, top *branch) map[string]*branch {
 	nodes, packages := map[string]*branch{}, map[string]*branch{}
-	nodeOf := map[int]elements{}
-	// Only NUMA nodes tell where a package is, and there may be none, or one for several.
-	if !slices.ContainsFunc(m.nodes, func(node elements) bool { return node["package"] != "" }) {
-		top.under(join(": ", count(m.cpu.int("packages"), "package"), m.processor()))
+	nodeOf := map[int]view.Elements{}
+	// Packages are known only through their NUMA nodes. Where the nodes do not name
+	// them, one line stands for all packages.
+	if !slices.ContainsFunc(m.NUMANodes, func(node view.Elements) bool { return node["package"] != "" }) {
+		top.under(words.Join(": ", words.Count(m.CPU.Int("packages"), "package"), m.Processor()))
 	}
-	for _, node := range m.nodes {
+	for _, node := range m.NUMANodes {
 		parent := top
 		if node["package"] != "" {
-			parent = top.under(join(": ", node.say("Package %s", "package"), m.processor()))
+			parent = top.under(words.Join(": ", node.Say("Package %s", "package"), m.Processor()))
 			parent.style, packages[node["package"]] = bold, parent
 		}
-		kind := when(node["memory_kind"] != "dram", node.get("memory_kind"))
-		nodes[node["id"]] = parent.add(&branch{style: bold, label: join(": ", node.say("NUMA node %s", "id"), join(", ",
-			join(" ", memorySize(node.int("memory_bytes")), kind),
-			when(node["cpus"] != "", "CPUs "+cpuList(node["cpus"])), when(node["cpu_count"] == "0", "no CPUs"),
-			node.say("nearest node %s", "nearest_node")))})
-		for _, cpu := range cpuSet(node["cpus"]).List() {
+		kind := words.If(node["memory_kind"] != "dram", node.Get("memory_kind"))
+		nodes[node["id"]] = parent.add(&branch{style: bold, label: words.Join(": ", node.Say("NUMA node %s", "id"), words.Join(", ",
+			words.Join(" ", words.MemorySize(node.Int("memory_bytes")), kind),
+			words.If(node["cpus"] != "", "CPUs "+node.CPUList("cpus")), words.If(node["cpu_count"] == "0", "no CPUs"),
+			node.Say("nearest node %s", "nearest_node")))})
+		for _, cpu := range node.CPUs("cpus").List() {
 			nodeOf[cpu] = node
 		}
 	}
-	for _, cache := range m.caches {
+	for _, cache := range m.Caches {
 		// A cache hangs from the smallest thing that holds all its CPUs.
-		node := nodeOf[int(cache.int("first_cpu"))]
+		node := nodeOf[int(cache.Int("first_cpu"))]
 		parent := cmp.Or(packages[node["package"]], top)
-		if !slices.ContainsFunc(cpuSet(cache["cpus"]).List(), func(cpu int) bool { return nodeOf[cpu]["id"] != node["id"] }) {
+		if !slices.ContainsFunc(cache.CPUs("cpus").List(), func(cpu int) bool { return nodeOf[cpu]["id"] != node["id"] }) {
 			parent = cmp.Or(nodes[node["id"]], top)
 		}
-		parent.add(&branch{label: join(" ", cache.say("L%s cache:", "level"), join(", ", memorySize(cache.int("size_bytes")), "CPUs "+cpuList(cache["cpus"])))})
+		parent.add(&branch{label: words.Join(" ", cache.Say("L%s cache:", "level"), words.Join(", ", words.MemorySize(cache.Int("size_bytes")), "CPUs "+cache.CPUList("cpus")))})
 	}
 	return nodes
 }
 
 // addDevices hangs each device below its NUMA node, root complex and switch.
-func (m machine) addDevices(nodeOf func(elements) *branch) {
+func addDevices(m view.Machine, nodeOf func(view.Elements) *branch) {
 	type device struct {
-		elements
+		view.Elements
 		kind string
 	}
 	var devices []device
-	for _, e := range m.accelerators {
-		devices = append(devices, device{e, e.get(schema.ElemKind)})
+	for _, e := range m.Accelerators {
+		devices = append(devices, device{e, e.Get(schema.ElemKind)})
 	}
-	for _, e := range m.nics {
-		devices = append(devices, device{e, join(" ", "nic", e.get(schema.ElemName))})
+	for _, e := range m.NICs {
+		devices = append(devices, device{e, words.Join(" ", "nic", e.Get(schema.ElemName))})
 	}
-	for _, e := range m.otherPCI() {
-		devices = append(devices, device{e, className(e[schema.ElemClass])})
+	for _, e := range m.OtherPCI() {
+		devices = append(devices, device{e, e.ClassName()})
 	}
 	slices.SortStableFunc(devices, func(a, b device) int {
-		return sysfs.Compare(a.elements[schema.ElemAddress], b.elements[schema.ElemAddress])
+		return sysfs.Compare(a.Elements[schema.ElemAddress], b.Elements[schema.ElemAddress])
 	})
 
 	functions := map[string]*branch{}
 	for _, d := range devices {
-		parent := functions[d.elements[schema.ElemPhysFn]]
+		parent := functions[d.Elements[schema.ElemPhysFn]]
 		if parent == nil {
-			parent = nodeOf(d.elements).under(d.say("PCIe root %s", "pcie_root")).under(d.say("Switch %s", "pcie_switch"))
+			parent = nodeOf(d.Elements).under(d.Say("PCIe root %s", "pcie_root"))
+			parent = parent.under(d.Say("Switch %s", "pcie_switch")).under(d.Say("Switch %s", "pcie_inner_switch"))
 		}
 		b := parent.add(&branch{
-			label: join(" ", d.get(schema.ElemAddress), d.kind, join(", ", product(d.elements), memorySize(d.int("memory_bytes")))),
-			link:  link(d.elements), health: health(d.elements),
+			label: words.Join(" ", d.Get(schema.ElemAddress), d.kind, words.Join(", ", d.Product(), words.MemorySize(d.OwnMemory()))),
+			link:  d.Link(), health: health(d.Elements),
 		})
-		if address := d.elements[schema.ElemAddress]; address != "" {
+		if address := d.Elements[schema.ElemAddress]; address != "" {
 			functions[address] = b
 		}
 	}
-	for _, disk := range m.disks {
+	for _, disk := range m.Disks {
 		cmp.Or(functions[disk[schema.ElemController]], nodeOf(disk)).add(&branch{
-			label: join(" ", "disk", disk.get(schema.ElemName), join(", ", diskSize(disk.int("size_bytes")), disk.get(schema.ElemModel))),
+			label: words.Join(" ", "disk", disk.Get(schema.ElemName), words.Join(", ", words.DiskSize(disk.Int("size_bytes")), disk.Get(schema.ElemModel))),
 		})
 	}
 }
 
-// draw writes a branch after the prefix own, and its children after the prefix below.
+// draw writes a branch and its children. own is the prefix of the branch's line,
+// and below starts each line under it.
 func (s Screen) draw(out *strings.Builder, b *branch, own, below string) {
-	const widest = 110 // beyond this the eye loses the line on its way to the right
+	const widest = 110 // a longer line is hard to follow from the label to the link
 	room := min(s.columns(), widest) - width(own)
-	if tail := join(" ", b.link, b.health.words); tail == "" {
+	if tail := words.Join(" ", b.link, b.health.content); tail == "" {
 		out.WriteString(own + s.paint(b.style, shorten(b.label, room)) + "\n")
 	} else {
 		label := shorten(b.label, room-width(tail)-1)
-		gap := strings.Repeat(" ", max(room-width(label)-width(tail), 1))
-		out.WriteString(own + label + gap + join(" ", b.link, s.paint(b.health.style, b.health.words)) + "\n")
+		padding := strings.Repeat(" ", max(room-width(label)-width(tail), 1))
+		out.WriteString(own + label + padding + words.Join(" ", b.link, s.paint(b.health.style, b.health.content)) + "\n")
 	}
 	for i, child := range b.children {
 		if i < len(b.children)-1 {

@@ -1,0 +1,107 @@
+// Package view sorts a machine's features into its parts, and has the phrases
+// with which the table, the picture and the report describe them. It needs only
+// a NodeFeature's spec, so it also serves saved machines and a cluster's nodes.
+package view
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/machine/words"
+	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/text"
+)
+
+// Machine is the features of one machine. A part that they lack is empty.
+type Machine struct {
+	System, CPU, Memory, Summary   Elements
+	NUMANodes, Caches, DIMMs       []Elements
+	PCI, Accelerators, NICs, Disks []Elements
+	// Findings has the worst first.
+	Findings []schema.Finding
+}
+
+// New returns the machine that has these features, whose elements it shares.
+func New(features nfd.Features) Machine {
+	instances := func(name string) []Elements {
+		var list []Elements
+		for _, instance := range features.Instances[name].Elements {
+			list = append(list, instance.Attributes)
+		}
+		return list
+	}
+	m := Machine{
+		System:       features.Attributes[schema.System].Elements,
+		CPU:          features.Attributes[schema.CPU].Elements,
+		Memory:       features.Attributes[schema.Memory].Elements,
+		Summary:      features.Attributes[schema.Summary].Elements,
+		NUMANodes:    instances(schema.NUMA),
+		Caches:       instances(schema.Cache),
+		DIMMs:        instances("hw.dimm"),
+		PCI:          instances(schema.PCI),
+		Accelerators: instances(schema.Accelerator),
+		NICs:         instances(schema.NIC),
+		Disks:        instances(schema.Disk),
+		Findings:     printableFindings(features),
+	}
+	slices.SortStableFunc(m.Findings, func(a, b schema.Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
+	return m
+}
+
+func printableFindings(features nfd.Features) []schema.Finding {
+	findings := schema.Findings(features)
+	for i, f := range findings {
+		findings[i] = schema.Finding{
+			Check: text.Printable(f.Check), Severity: schema.Severity(text.Printable(string(f.Severity))),
+			Device: text.Printable(f.Device), Message: text.Printable(f.Message),
+		}
+	}
+	return findings
+}
+
+// Product is the machine's maker and model.
+func (m Machine) Product() string {
+	maker, model := m.System.Get(schema.ElemVendor), cmp.Or(m.System.Get("product"), m.System.Get("board"))
+	return words.Join(" ", words.If(!strings.HasPrefix(model, maker), maker), model)
+}
+
+// Processor is the name of the processor.
+func (m Machine) Processor() string {
+	name := strings.ReplaceAll(strings.ReplaceAll(m.CPU.Get("model_name"), "(R)", ""), "(TM)", "")
+	return cmp.Or(name, m.CPU.Get(schema.ElemVendor))
+}
+
+// Modules counts the DIMMs by make: "16 × 64 GiB DDR5 4800 MT/s".
+func (m Machine) Modules() string {
+	var makes []string
+	for _, dimm := range m.DIMMs {
+		makes = append(makes, words.Join(" ", words.MemorySize(dimm.Int("size_bytes")), dimm.Get("type"), dimm.Say("%s MT/s", "speed_mts")))
+	}
+	return words.Tally(makes)
+}
+
+// GPUs returns the accelerators that are GPUs.
+func (m Machine) GPUs() []Elements {
+	return slices.DeleteFunc(slices.Clone(m.Accelerators), func(e Elements) bool { return e[schema.ElemKind] != "gpu" })
+}
+
+// OtherPCI returns the PCI functions that are neither accelerators nor NICs.
+func (m Machine) OtherPCI() []Elements {
+	known := map[string]bool{}
+	for _, e := range slices.Concat(m.Accelerators, m.NICs) {
+		known[e[schema.ElemAddress]] = true
+	}
+	return slices.DeleteFunc(slices.Clone(m.PCI), func(e Elements) bool { return known[e[schema.ElemAddress]] })
+}
+
+// NUMANodeOf returns the id of a device's NUMA node, or "" if that is unknown.
+// The kernel names no node for the devices of a machine that has only one.
+func (m Machine) NUMANodeOf(device Elements) string {
+	if len(m.NUMANodes) == 1 {
+		return m.NUMANodes[0].Get(schema.ElemID)
+	}
+	return device.Get(schema.ElemNUMANode)
+}
