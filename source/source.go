@@ -10,6 +10,7 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/host/cputopo"
+	"github.com/nodeslice/nodeslice/internal/host/exports"
 	"github.com/nodeslice/nodeslice/internal/host/pcibus"
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 )
@@ -37,10 +38,10 @@ type (
 	CPUTopology = cputopo.Topology
 )
 
-// Open opens a directory or a tar archive that holds sys and proc. The empty
-// name is the live machine.
+// Open opens a directory or a tar archive that holds sys and proc, or an export of
+// hwloc, ghw or sos. The empty name is the live machine.
 func Open(root string) (*Root, error) {
-	return sysfs.Open(root)
+	return exports.Open(root)
 }
 
 // Host is a machine during one probe. It reads what several sources need only
