@@ -6,3 +6,8 @@ $(TOOLS)/helm: test/tools/deploy/go.mod
 
 $(TOOLS)/kubectl: test/tools/deploy/go.mod
 	GOWORK=off go build -C test/tools/deploy -ldflags '-s -w' -o $@ ./kubectl
+
+# Writes the JSON schemas of the configuration and of the chart's values.
+.PHONY: schemas
+schemas:
+	go test -count=1 ./test/configschema -run TestFilesAreCurrent -update

@@ -24,7 +24,7 @@ func blocks(page string) (all []block) {
 }
 
 // examples returns, by file, the YAML in manifests/ and in the blocks and
-// here-documents of README.md and docs/. Helm's templates are not yet YAML.
+// here-documents of README.md and docs/. test/install has the chart's.
 func examples(t *testing.T) map[string]string {
 	hereDocument := regexp.MustCompile(`(?ms)<<-? ?'?[A-Z]+'?[^\n]*\n(.*?)^[A-Z]+$`)
 	all := map[string]string{}
@@ -33,7 +33,7 @@ func examples(t *testing.T) map[string]string {
 		switch top, _, _ := strings.Cut(name, "/"); {
 		case err != nil || name == ".":
 			return err
-		case entry.IsDir() && (top != "docs" && top != "manifests" || entry.Name() == "templates"):
+		case entry.IsDir() && (top != "docs" && top != "manifests" || entry.Name() == "chart"):
 			return fs.SkipDir
 		case top == "manifests" && filepath.Ext(name) == ".yaml":
 			all[name] = read(t, filepath.Join(rig.Root(), name))

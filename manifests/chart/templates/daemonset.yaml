@@ -1,146 +1,62 @@
-{{- $dra := .Values.dra }}
-{{- $registry := print $dra.kubeletDir "/plugins_registry" | clean }}
-{{- $plugin := print $dra.kubeletDir "/plugins/" $dra.driver | clean -}}
+{{- range include "nodeslice.pools" . | fromJsonArray }}
+{{- with dict "Values" . "Release" $.Release "Chart" $.Chart }}
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
-  {{- include "nodeslice.metadata" . | nindent 2 }}
-  namespace: {{ quote .Release.Namespace }}
+  {{- include "nodeslice.namespacedMetadata" . | nindent 2 }}
+  {{- with .Values.daemonsetAnnotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
 spec:
   selector:
     matchLabels:
       {{- include "nodeslice.selector" . | nindent 6 }}
+  {{- if not (kindIs "invalid" .Values.revisionHistoryLimit) }}
+  revisionHistoryLimit: {{ int .Values.revisionHistoryLimit }}
+  {{- end }}
   updateStrategy:
+    {{- if .Values.updateStrategy }}
+    {{- toYaml .Values.updateStrategy | nindent 4 }}
+    {{- else if and .Values.dra.enabled (not .Values.hostNetwork) }}
+    # The new agent serves the kubelet before the old one stops.
     rollingUpdate:
-      {{- if $dra.enabled }}
-      # The new agent serves the kubelet before the old one stops.
       maxSurge: 10%
       maxUnavailable: 0
-      {{- else }}
+    {{- else }}
+    rollingUpdate:
       maxUnavailable: 10%
-      {{- end }}
+    {{- end }}
   template:
     metadata:
       labels:
-        {{- merge (include "nodeslice.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "nodeslice.selector" . | fromYaml) (.Values.podLabels | default dict) (.Values.labels | default dict) | toYaml | nindent 8 }}
       # The agent reads its configuration once, so a change must restart it.
+      {{- $checksum := print (toYaml .Values.config) (.Values.spec | default "") | sha256sum }}
       annotations:
-        {{- merge (dict "checksum/config" (toYaml .Values.config | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- merge (dict "checksum/config" $checksum) (.Values.podAnnotations | default dict) (.Values.annotations | default dict) | toYaml | nindent 8 }}
     spec:
-      serviceAccountName: {{ include "nodeslice.name" . }}
+      serviceAccountName: {{ include "nodeslice.account" . | quote }}
       enableServiceLinks: false
-      {{- range $key, $value := pick .Values "nodeSelector" "tolerations" "affinity" "priorityClassName" "imagePullSecrets" }}
+      {{- $fields := pick .Values "nodeSelector" "tolerations" "priorityClassName" "runtimeClassName" "hostNetwork" "dnsPolicy" "initContainers" }}
+      {{- $_ := set $fields "affinity" (include "nodeslice.affinity" . | fromJson) }}
+      {{- $_ := set $fields "imagePullSecrets" (include "nodeslice.imagePullSecrets" . | fromJsonArray) }}
+      {{- $_ := set $fields "securityContext" .Values.podSecurityContext }}
+      {{- range $key, $value := $fields }}
       {{- if $value }}
       {{- dict $key $value | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
+      {{- if kindIs "bool" .Values.hostUsers }}
+      hostUsers: {{ .Values.hostUsers }}
+      {{- end }}
       containers:
-        - name: nodeslice
-          {{- include "nodeslice.image" . | nindent 10 }}
-          args:
-            - run
-            - --root=/host
-            - --config=/etc/nodeslice/config.yaml
-            - --listen=:8080
-            - --state-dir=/var/lib/nodeslice
-            {{- if $dra.enabled }}
-            - {{ print "--kubelet-dir=" (clean $dra.kubeletDir) | quote }}
-            - --driver={{ $dra.driver }}
-            {{- else }}
-            - --only=nodefeature
-            {{- end }}
-          env:
-            - name: NODE_NAME
-              valueFrom:
-                fieldRef:
-                  fieldPath: spec.nodeName
-            {{- if $dra.enabled }}
-            - name: POD_UID
-              valueFrom:
-                fieldRef:
-                  fieldPath: metadata.uid
-            {{- end }}
-          ports:
-            - name: http
-              containerPort: 8080
-          livenessProbe:
-            httpGet:
-              path: /healthz
-              port: http
-            periodSeconds: 20
-            timeoutSeconds: 10
-            failureThreshold: 6
-          readinessProbe:
-            httpGet:
-              path: /readyz
-              port: http
-            periodSeconds: 10
-            timeoutSeconds: 10
-          resources:
-            {{- toYaml .Values.resources | nindent 12 }}
-          # The kubelet's directories belong to root. The agent still has no capability.
-          securityContext:
-            {{- include "nodeslice.securityContext" (ternary 0 65534 $dra.enabled) | nindent 12 }}
-          volumeMounts:
-            - name: config
-              mountPath: /etc/nodeslice
-              readOnly: true
-            - name: state
-              mountPath: /var/lib/nodeslice
-            # Without recursiveReadOnly, /sys/fs/cgroup and other mounts below stay writable.
-            - name: sys
-              mountPath: /host/sys
-              readOnly: true
-              recursiveReadOnly: IfPossible
-            # The rest of /proc would lead into the files of other processes.
-            {{- range list "cpuinfo" "meminfo" "driver" "sys/kernel" }}
-            - name: proc-{{ base . }}
-              mountPath: /host/proc/{{ . }}
-              readOnly: true
-            {{- end }}
-            {{- if $dra.enabled }}
-            - name: plugin-registry
-              mountPath: {{ quote $registry }}
-            - name: plugin
-              mountPath: {{ quote $plugin }}
-            {{- end }}
-            {{- if .Values.config.claims.deviceAccess }}
-            - name: cdi
-              mountPath: /var/run/cdi
-            {{- end }}
+        {{- include "nodeslice.agent" . | nindent 8 }}
+        {{- if (.Values.nvidiaSMI).enabled }}
+        {{- include "nodeslice.nvidiaSMI" (set . "Files" $.Files) | nindent 8 }}
+        {{- end }}
       volumes:
-        - name: config
-          configMap:
-            name: {{ include "nodeslice.name" . }}
-        - name: sys
-          hostPath:
-            path: /sys
-        {{- range list "cpuinfo" "meminfo" "driver" "sys/kernel" }}
-        - name: proc-{{ base . }}
-          hostPath:
-            path: /proc/{{ . }}
-        {{- end }}
-        {{- if $dra.enabled }}
-        - name: state
-          hostPath:
-            path: /var/lib/nodeslice
-            type: DirectoryOrCreate
-        - name: plugin-registry
-          hostPath:
-            path: {{ quote $registry }}
-            type: Directory
-        - name: plugin
-          hostPath:
-            path: {{ quote $plugin }}
-            type: DirectoryOrCreate
-        {{- else }}
-        # Only root can write to a directory that the kubelet makes on the host.
-        - name: state
-          emptyDir: {}
-        {{- end }}
-        {{- if .Values.config.claims.deviceAccess }}
-        - name: cdi
-          hostPath:
-            path: {{ quote $dra.cdiDir }}
-            type: DirectoryOrCreate
-        {{- end }}
+        {{- include "nodeslice.volumes" . | nindent 8 }}
+{{- end }}
+{{- end }}

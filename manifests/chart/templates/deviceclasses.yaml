@@ -6,7 +6,7 @@
 {{- end }}
 {{- end }}
 {{- $driver := .Values.dra.driver }}
-{{- range .Values.config.claims.kinds }}
+{{- range (include "nodeslice.claims" . | fromJson).kinds }}
 ---
 apiVersion: resource.k8s.io/{{ $version }}
 kind: DeviceClass

@@ -22,7 +22,7 @@ spec:
         operations: [CREATE]
   matchConditions:
     - name: agent
-      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ include "nodeslice.name" . }}'
+      expression: request.userInfo.username == 'system:serviceaccount:{{ include "nodeslice.namespace" . }}:{{ include "nodeslice.account" . }}'
   variables:
     - name: node
       expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')

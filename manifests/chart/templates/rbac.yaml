@@ -1,9 +1,4 @@
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "nodeslice.metadata" . | nindent 2 }}
-  namespace: {{ quote .Release.Namespace }}
----
+{{- if include "nodeslice.creates" .Values.rbac }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -38,14 +33,13 @@ roleRef:
   name: {{ include "nodeslice.name" . }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "nodeslice.name" . }}
-    namespace: {{ quote .Release.Namespace }}
+    name: {{ include "nodeslice.account" . | quote }}
+    namespace: {{ include "nodeslice.namespace" . | quote }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  {{- include "nodeslice.metadata" . | nindent 2 }}
-  namespace: {{ quote .Release.Namespace }}
+  {{- include "nodeslice.namespacedMetadata" . | nindent 2 }}
 rules:
   - apiGroups: [nfd.k8s-sigs.io]
     resources: [nodefeatures]
@@ -54,13 +48,13 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  {{- include "nodeslice.metadata" . | nindent 2 }}
-  namespace: {{ quote .Release.Namespace }}
+  {{- include "nodeslice.namespacedMetadata" . | nindent 2 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: {{ include "nodeslice.name" . }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "nodeslice.name" . }}
-    namespace: {{ quote .Release.Namespace }}
+    name: {{ include "nodeslice.account" . | quote }}
+    namespace: {{ include "nodeslice.namespace" . | quote }}
+{{- end }}

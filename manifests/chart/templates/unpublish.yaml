@@ -5,14 +5,14 @@ annotations:
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end }}
 
-{{- if .Values.unpublishOnUninstall }}
+{{- if and .Values.unpublishOnUninstall (include "nodeslice.creates" .Values.rbac) }}
 {{- $name := print (include "nodeslice.name" .) "-unpublish" }}
 # This runs after the agents have lost their permissions, so none can put an object back.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "nodeslice.hook" . | nindent 2 }}
-  namespace: {{ quote .Release.Namespace }}
+  namespace: {{ include "nodeslice.namespace" . | quote }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -37,22 +37,25 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: {{ $name }}
-    namespace: {{ quote .Release.Namespace }}
+    namespace: {{ include "nodeslice.namespace" . | quote }}
 ---
 apiVersion: batch/v1
 kind: Job
 metadata:
   {{- include "nodeslice.hook" . | nindent 2 }}
-  namespace: {{ quote .Release.Namespace }}
+  namespace: {{ include "nodeslice.namespace" . | quote }}
 spec:
   template:
     spec:
       serviceAccountName: {{ $name }}
       restartPolicy: Never
-      {{- range $key, $value := pick .Values "nodeSelector" "imagePullSecrets" }}
-      {{- if $value }}
-      {{- dict $key $value | toYaml | nindent 6 }}
+      {{- with include "nodeslice.imagePullSecrets" . | fromJsonArray }}
+      imagePullSecrets:
+        {{- toYaml . | nindent 8 }}
       {{- end }}
+      {{- with .Values.nodeSelector }}
+      nodeSelector:
+        {{- toYaml . | nindent 8 }}
       {{- end }}
       # The agent's, but the Job must not land on a node that is down.
       tolerations:
@@ -71,5 +74,10 @@ spec:
             - --all-nodes
             - --driver={{ .Values.dra.driver }}
           securityContext:
-            {{- include "nodeslice.securityContext" 65534 | nindent 12 }}
+            {{- $context := include "nodeslice.securityContext" 65534 | fromYaml }}
+            {{- /* OpenShift gives the pod a user from the namespace's range. */}}
+            {{- if (.Values.openshift).enabled }}
+            {{- $context = omit $context "runAsUser" "runAsGroup" }}
+            {{- end }}
+            {{- toYaml $context | nindent 12 }}
 {{- end }}

@@ -1,0 +1,212 @@
+{{/* The parts of an agent's pod. Each takes the context of one pool. */}}
+
+{{- define "nodeslice.agent" -}}
+{{- $dra := .Values.dra }}
+{{- $port := .Values.port | default 8080 | int -}}
+- name: nodeslice
+  {{- include "nodeslice.image" . | nindent 2 }}
+  args:
+    - run
+    - --root=/host
+    - --config=/etc/nodeslice/config.yaml
+    - --listen=:{{ $port }}
+    - --state-dir=/var/lib/nodeslice
+    {{- if $dra.enabled }}
+    - {{ print "--kubelet-dir=" (clean $dra.kubeletDir) | quote }}
+    - --driver={{ $dra.driver }}
+    {{- else }}
+    - --only=nodefeature
+    {{- end }}
+    {{- with .Values.extraArgs }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+  env:
+    - name: NODE_NAME
+      valueFrom:
+        fieldRef:
+          fieldPath: spec.nodeName
+    {{- if $dra.enabled }}
+    - name: POD_UID
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.uid
+    {{- end }}
+    {{- with .Values.extraEnvs }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+  ports:
+    - name: http
+      containerPort: {{ $port }}
+  livenessProbe:
+    {{- include "nodeslice.probe" (list "/healthz" (dict "periodSeconds" 20 "failureThreshold" 6) .Values.livenessProbe) | nindent 4 }}
+  readinessProbe:
+    {{- include "nodeslice.probe" (list "/readyz" (dict "periodSeconds" 10) .Values.readinessProbe) | nindent 4 }}
+  {{- with .Values.startupProbe }}
+  startupProbe:
+    {{- include "nodeslice.probe" (list "/healthz" dict .) | nindent 4 }}
+  {{- end }}
+  resources:
+    {{- toYaml .Values.resources | nindent 4 }}
+  securityContext:
+    {{- include "nodeslice.agentSecurity" . | nindent 4 }}
+  volumeMounts:
+    - name: config
+      mountPath: /etc/nodeslice
+      readOnly: true
+    - name: state
+      mountPath: /var/lib/nodeslice
+    # Without recursiveReadOnly, /sys/fs/cgroup and other mounts below stay writable.
+    - name: sys
+      mountPath: /host/sys
+      readOnly: true
+      recursiveReadOnly: IfPossible
+    # The rest of /proc would lead into the files of other processes.
+    {{- range list "cpuinfo" "meminfo" "driver" "sys/kernel" }}
+    - name: proc-{{ base . }}
+      mountPath: /host/proc/{{ . }}
+      readOnly: true
+    {{- end }}
+    {{- if $dra.enabled }}
+    - name: plugin-registry
+      mountPath: {{ print $dra.kubeletDir "/plugins_registry" | clean | quote }}
+    - name: plugin
+      mountPath: {{ print $dra.kubeletDir "/plugins/" $dra.driver | clean | quote }}
+    {{- end }}
+    {{- if .Values.config.claims.deviceAccess }}
+    - name: cdi
+      mountPath: /var/run/cdi
+    {{- end }}
+    {{- if .Values.readsKmsg }}
+    - name: kmsg
+      mountPath: /dev/kmsg
+      readOnly: true
+    {{- end }}
+    {{- if (.Values.nvidiaSMI).enabled }}
+    - name: nvidia-smi
+      mountPath: /run/nvidia-smi
+      readOnly: true
+    {{- end }}
+    {{- with .Values.extraVolumeMounts }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+{{- end }}
+
+{{/* Takes a path, the probe's defaults and the user's settings. */}}
+{{- define "nodeslice.probe" -}}
+{{- $probe := set (index . 1) "timeoutSeconds" 10 }}
+{{- $given := index . 2 | default dict }}
+{{- if not (pick $given "exec" "tcpSocket" "grpc") }}
+  {{- $_ := set $probe "httpGet" (dict "path" (first .) "port" "http") }}
+{{- end }}
+{{- mergeOverwrite $probe $given | toYaml }}
+{{- end }}
+
+{{/* The least that the agent needs, with securityContext merged over it. */}}
+{{- define "nodeslice.agentSecurity" -}}
+{{- $given := .Values.securityContext | default dict }}
+{{- $pod := .Values.podSecurityContext | default dict }}
+{{- /* The directories of the kubelet, and those that it makes, belong to root. */}}
+{{- $user := or .Values.stateOnHost .Values.readsKmsg | ternary 0 65534 }}
+{{- $context := include "nodeslice.securityContext" (dig "runAsUser" (dig "runAsUser" $user $pod) $given | int) | fromYaml }}
+{{- if (.Values.openshift).enabled }}
+  {{- /* SELinux keeps an ordinary container out of the host's directories. */}}
+  {{- $_ := set $context "seLinuxOptions" (dict "type" "spc_t") }}
+{{- end }}
+{{- /* A container's setting would hide the pod's. */}}
+{{- range keys $pod }}
+  {{- $_ := unset $context . }}
+{{- end }}
+{{- /* No capability lets a container open a device of the host. */}}
+{{- if dig "privileged" .Values.readsKmsg $given }}
+  {{- $context = set (omit $context "allowPrivilegeEscalation" "capabilities" "seccompProfile") "privileged" true }}
+{{- end }}
+{{- mergeOverwrite $context $given | toYaml }}
+{{- end }}
+
+{{- define "nodeslice.nvidiaSMI" -}}
+{{- $smi := .Values.nvidiaSMI -}}
+- name: nvidia-smi
+  image: {{ $smi.image | default "debian:12-slim" | quote }}
+  command:
+    - sh
+    - -c
+    - |
+      {{- .Files.Get "files/nvidia-smi.sh" | trim | nindent 6 }}
+  env:
+    - name: REPORT
+      value: /run/nvidia-smi/nvidia-smi.xml
+    - name: INTERVAL
+      value: {{ $smi.intervalSeconds | default 30 | int | quote }}
+    # NVIDIA's runtime then adds nvidia-smi and every GPU, and none counts as in use.
+    - name: NVIDIA_VISIBLE_DEVICES
+      value: all
+    - name: NVIDIA_DRIVER_CAPABILITIES
+      value: utility
+  resources:
+    {{- $smi.resources | default dict | toYaml | nindent 4 }}
+  securityContext:
+    {{- $context := include "nodeslice.securityContext" 65534 | fromYaml }}
+    {{- if ($smi.securityContext).privileged }}
+      {{- $_ := unset $context "allowPrivilegeEscalation" }}
+    {{- end }}
+    {{- mergeOverwrite $context ($smi.securityContext | default dict) | toYaml | nindent 4 }}
+  volumeMounts:
+    - name: nvidia-smi
+      mountPath: /run/nvidia-smi
+    # With a mount in its place, this container does not get the agent's token.
+    - name: nvidia-smi
+      mountPath: /var/run/secrets/kubernetes.io/serviceaccount
+      readOnly: true
+{{- end }}
+
+{{- define "nodeslice.volumes" -}}
+{{- $dra := .Values.dra -}}
+- name: config
+  configMap:
+    name: {{ include "nodeslice.objectName" . | quote }}
+- name: sys
+  hostPath:
+    path: /sys
+{{- range list "cpuinfo" "meminfo" "driver" "sys/kernel" }}
+- name: proc-{{ base . }}
+  hostPath:
+    path: /proc/{{ . }}
+{{- end }}
+- name: state
+  {{- if .Values.stateOnHost }}
+  hostPath:
+    path: {{ (.Values.state).dir | default "/var/lib/nodeslice" | quote }}
+    type: DirectoryOrCreate
+  {{- else }}
+  emptyDir: {}
+  {{- end }}
+{{- if $dra.enabled }}
+- name: plugin-registry
+  hostPath:
+    path: {{ print $dra.kubeletDir "/plugins_registry" | clean | quote }}
+    type: Directory
+- name: plugin
+  hostPath:
+    path: {{ print $dra.kubeletDir "/plugins/" $dra.driver | clean | quote }}
+    type: DirectoryOrCreate
+{{- end }}
+{{- if .Values.config.claims.deviceAccess }}
+- name: cdi
+  hostPath:
+    path: {{ quote $dra.cdiDir }}
+    type: DirectoryOrCreate
+{{- end }}
+{{- if .Values.readsKmsg }}
+- name: kmsg
+  hostPath:
+    path: /dev/kmsg
+    type: CharDevice
+{{- end }}
+{{- if (.Values.nvidiaSMI).enabled }}
+- name: nvidia-smi
+  emptyDir: {}
+{{- end }}
+{{- with .Values.extraVolumes }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,156 @@
+package configschema
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/machine/probe"
+	features "github.com/nodeslice/nodeslice/internal/schema"
+)
+
+const (
+	// What time.ParseDuration takes, unless it is negative.
+	durationPattern = `^\+?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$`
+	labelWord       = `[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?`
+	dnsLabel        = `[a-z0-9]([-a-z0-9]*[a-z0-9])?`
+	labelName       = `^(` + dnsLabel + `(\.` + dnsLabel + `)*/)?` + labelWord + `$`
+)
+
+// addRules adds what the configuration's validation knows and its types do not.
+// TestSchemaAgreesWithTheAgent holds the two together.
+func addRules(root *schema) {
+	root.Required, root.Defs = []string{"version"}, definitions()
+	at(root, "version").Enum = enum(config.Version)
+	at(root, "probe.sources").Items.Enum = enum(probe.Names()...)
+	at(root, "claims.kinds").Items.Enum = enum(features.Kinds()...)
+	at(root, "claims.deviceAccess").Items.Enum = enum(features.Kinds()...)
+	at(root, "agent.probeTimeout").Not = &schema{Type: "string", Pattern: `^[^1-9]*$`}
+	at(root, "agent.health.noExecute").Items.Enum = enum(append(features.FailureReasons(), "all")...)
+
+	addSelectorRules(at(root, "mapping.offer").Items)
+	addTaintRules(at(root, "mapping.taints").Items)
+	addFeatureRules(at(root, "mapping.features"))
+}
+
+func addFeatureRules(mappings *schema) {
+	mappings.PropertyNames = featureName()
+	at(mappings.AdditionalProperties, "types").AdditionalProperties.Enum = enum(features.String, features.Int, features.Bool, features.Version, features.Capacity)
+	own := map[string]*schema{}
+	for _, feature := range features.Hardware() {
+		own[feature.Name] = with(map[string]*schema{
+			"types":    {PropertyNames: elementName(feature)},
+			"nameFrom": {Items: elementName(feature)},
+			"omit":     {Items: elementName(feature)},
+		})
+	}
+	mappings.AllOf = []*schema{with(own)}
+}
+
+func addSelectorRules(selector *schema) {
+	selector.Required = []string{"feature"}
+	at(selector, "feature").AllOf = []*schema{featureName()}
+	for _, feature := range features.Hardware() {
+		selector.AllOf = append(selector.AllOf, &schema{
+			If: has("feature", feature.Name),
+			Then: with(map[string]*schema{
+				"matchExpressions": {PropertyNames: elementName(feature)},
+				"valueFrom":        {If: &schema{Type: "string", MinLength: new(1)}, Then: elementName(feature)},
+			}),
+		})
+	}
+	addExpressionRules(at(selector, "matchExpressions").AdditionalProperties)
+}
+
+func addExpressionRules(expression *schema) {
+	var (
+		unary   = []nfd.MatchOp{nfd.MatchAny, nfd.MatchExists, nfd.MatchDoesNotExist, nfd.MatchIsTrue, nfd.MatchIsFalse}
+		lists   = []nfd.MatchOp{nfd.MatchIn, nfd.MatchNotIn, nfd.MatchInRegexp}
+		bounds  = []nfd.MatchOp{nfd.MatchGt, nfd.MatchGe, nfd.MatchLt, nfd.MatchLe}
+		between = []nfd.MatchOp{nfd.MatchGtLt, nfd.MatchGeLe}
+	)
+	values := func(least int, most *int) *schema {
+		s := with(map[string]*schema{"value": {MinItems: &least, MaxItems: most}})
+		if least > 0 {
+			s.Required = []string{"value"}
+		}
+		return s
+	}
+	numbers := with(map[string]*schema{"value": {Items: &schema{Pattern: `^[-+]?[0-9]+$`}}})
+	at(expression, "op").Enum = enum(slices.Concat(unary, lists, bounds, between)...)
+	expression.AllOf = []*schema{
+		{If: with(map[string]*schema{"op": {Enum: enum(unary...)}}), Then: values(0, new(0))},
+		{If: has("op", lists...), Then: values(1, nil)},
+		{If: has("op", bounds...), Then: values(1, new(1))},
+		{If: has("op", between...), Then: values(2, new(2))},
+		{If: has("op", slices.Concat(bounds, between)...), Then: &schema{If: has("type", nfd.TypeVersion), Else: numbers}},
+	}
+	at(expression, "type").Enum = enum(nfd.TypeEmpty, nfd.TypeVersion)
+}
+
+func addTaintRules(taint *schema) {
+	addSelectorRules(taint)
+	taint.Required = append(taint.Required, "key", "effect")
+	at(taint, "key").Pattern = labelName
+	at(taint, "value").Pattern = `^(` + labelWord + `)?$`
+	at(taint, "effect").Enum = enum("NoSchedule", "NoExecute", "None")
+	taint.Not = with(map[string]*schema{"value": {Type: "string", MinLength: new(1)}, "valueFrom": {Type: "string", MinLength: new(1)}})
+	taint.Not.Required = []string{"value", "valueFrom"}
+}
+
+// featureName takes any name but a slip in one of nodeslice's own: "hw.nics", "nic" or "gpu".
+func featureName() *schema {
+	var own []string
+	slips := append(features.AcceleratorKinds(), "")
+	for _, feature := range features.Hardware() {
+		own = append(own, feature.Name)
+		slips = append(slips, strings.TrimPrefix(feature.Name, features.Domain+"."))
+	}
+	return &schema{
+		If:   &schema{Pattern: "^" + regexp.QuoteMeta(features.Domain+".")},
+		Then: &schema{Enum: enum(own...)},
+		Else: &schema{Not: &schema{Pattern: "^(" + strings.Join(slips, "|") + ")$"}},
+	}
+}
+
+// elementName refers to the definition that definitions makes for a feature.
+func elementName(feature features.Feature) *schema {
+	return &schema{Ref: "#/$defs/" + feature.Name}
+}
+
+// definitions holds the names of each feature's elements.
+func definitions() map[string]*schema {
+	defs := map[string]*schema{}
+	for _, feature := range features.Hardware() {
+		defs[feature.Name] = &schema{}
+		for _, element := range feature.Elements {
+			defs[feature.Name].Enum = append(defs[feature.Name].Enum, element.Name)
+		}
+	}
+	return defs
+}
+
+// at returns the schema of a key such as "agent.health".
+func at(s *schema, path string) *schema {
+	for key := range strings.SplitSeq(path, ".") {
+		s = s.Properties[key]
+	}
+	return s
+}
+
+func with(properties map[string]*schema) *schema { return &schema{Properties: properties} }
+
+// has is true of an object whose key has one of the values.
+func has[T any](key string, values ...T) *schema {
+	return &schema{Required: []string{key}, Properties: map[string]*schema{key: {Enum: enum(values...)}}}
+}
+
+func enum[T any](values ...T) (all []any) {
+	for _, value := range values {
+		all = append(all, value)
+	}
+	return all
+}
