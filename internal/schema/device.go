@@ -68,12 +68,35 @@ func (d Device) Label() string {
 func (d Device) PCIAddress() string { return d.Elements[ElemAddress] }
 
 // PCIFunction returns the address of the PCI function through which the device is
-// used: its own, or a disk's controller.
+// used: its own, a disk's controller, or a partition's card.
 func (d Device) PCIFunction() string {
-	if d.Feature == Disk {
+	switch d.Feature {
+	case Disk:
 		return d.Elements[ElemController]
+	case Partition:
+		return d.Parent()
 	}
 	return d.PCIAddress()
+}
+
+// Parent returns the PCI address of the device that a VF or a partition is a part
+// of. It is empty for any other device.
+func (d Device) Parent() string {
+	if d.Feature == VF || d.Feature == Partition {
+		return d.Elements[ElemParent]
+	}
+	return ""
+}
+
+// DeviceNodes returns the files in /dev through which the device is used.
+func (d Device) DeviceNodes() []string {
+	return strings.FieldsFunc(d.Elements[ElemDeviceNodes], func(r rune) bool { return r == ',' })
+}
+
+// SharedByDesign reports whether the device only describes and aligns, so that any
+// number of claims can hold it.
+func (d Device) SharedByDesign() bool {
+	return d.Feature == CPU || d.Feature == Memory || d.Feature == NUMA
 }
 
 // PCIIDs returns "vendor:device", or "" if either id is unknown.
@@ -120,6 +143,8 @@ func (d Device) HealthKey() string {
 	switch d.Feature {
 	case Accelerator:
 		return cmp.Or(d.PCIAddress(), d.Elements[ElemName])
+	case VF, Partition:
+		return d.Parent()
 	case NIC, PCI:
 		// VFs come and go by design, and fail with their parent.
 		if d.Elements[ElemPhysFn] == "" {
@@ -132,7 +157,7 @@ func (d Device) HealthKey() string {
 // FunctionFeatures lists the features whose devices use a PCI function. Where
 // several describe one function, the earlier one says best what it is for.
 func FunctionFeatures() []string {
-	return []string{Accelerator, NIC, Disk, PCI}
+	return []string{Accelerator, NIC, VF, Disk, PCI}
 }
 
 // AcceleratorKinds lists the values of hw.accelerator's element "kind".
@@ -142,7 +167,13 @@ func AcceleratorKinds() []string {
 
 // Kinds lists the kinds of device that can be enabled for claims.
 func Kinds() []string {
-	return append(AcceleratorKinds(), "nic", "numa", "cpu", "memory", "disk", "pci")
+	return append(AcceleratorKinds(), "nic", "numa", "cpu", "memory", "disk", "pci", "vf", "partition")
+}
+
+// PartKinds lists those of the Kinds whose devices have a Parent. Each is also the
+// name of its source, which runs only on request.
+func PartKinds() []string {
+	return []string{"vf", "partition"}
 }
 
 // FeatureOf returns the feature that has the devices of one of the Kinds.

@@ -12,6 +12,8 @@ func Hardware() Table {
 		hardwareAccelerator(),
 		hardwareNIC(),
 		hardwareDisk(),
+		hardwareVF(),
+		hardwarePartition(),
 		hardwareSystem(),
 		hardwareSummary(),
 	}

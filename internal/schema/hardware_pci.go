@@ -52,7 +52,9 @@ func hardwarePCI() Feature {
 			{Name: "subsystem_vendor", Type: String, Meaning: "vendor id of the card's maker", Example: "10de", Pattern: pciIDPattern},
 			{Name: "subsystem_device", Type: String, Meaning: "the maker's id for the card", Example: "16c1", Pattern: pciIDPattern},
 			{Name: "physfn", Type: String, Scope: PerPlace, Meaning: "address of a virtual function's parent", Example: "0000:3b:00.0", Pattern: pciAddressPattern},
-		}, functionDetails()),
+		}, functionDetails(), []Element{
+			deviceNodesElement("/dev/vfio/42,/dev/vfio/vfio"),
+		}),
 	}
 }
 

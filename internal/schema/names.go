@@ -15,6 +15,8 @@ const (
 	PCI         = "hw.pci"
 	Accelerator = "hw.accelerator"
 	NIC         = "hw.nic"
+	VF          = "hw.vf"
+	Partition   = "hw.partition"
 	Disk        = "hw.disk"
 	System      = "hw.system"
 	Summary     = "hw.summary"

@@ -4,6 +4,7 @@ package pci
 import (
 	"context"
 	"slices"
+	"strings"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
@@ -59,6 +60,7 @@ func describe(d *source.PCIDevice) source.Elements {
 	e.Set(schema.ElemClass, d.Class)
 	e.Text(schema.ElemDeviceName, d.DeviceName)
 	e.Set(schema.ElemPhysFn, d.PhysFn)
+	e.Set(schema.ElemDeviceNodes, strings.Join(d.Details().VFIONodes, ","))
 	if details := d.Details(); details.SubsystemVendor != "0000" {
 		e.Set("subsystem_vendor", details.SubsystemVendor)
 		e.Set("subsystem_device", details.SubsystemDevice)

@@ -34,7 +34,7 @@ func (p *probeFlags) apply(cmd *cobra.Command, c *config.Probe) {
 		c.Identifiers = p.Identifiers
 	}
 	if cmd.Flags().Changed("sources") {
-		c.Sources = p.Sources
+		c.Sources, c.Parts = p.Sources, nil
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/nodeslice/nodeslice/internal/host/snapshot"
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/machine/probe"
 )
 
 func (a *app) snapshotCommand() *cobra.Command {
@@ -34,7 +35,7 @@ output. Every command that takes --root can then use it in the machine's place.`
 				return err
 			}
 			// Everything is read, so that the snapshot can answer any later probe.
-			a.Config.Probe = config.Probe{All: true, Identifiers: identifiers}
+			a.Config.Probe = config.Probe{Sources: probe.Names(), All: true, Identifiers: identifiers}
 			recorded, recording := machine.Record()
 			if _, err := a.ProbeMachine(cmd.Context(), recorded); err != nil {
 				return err

@@ -38,5 +38,6 @@ func Load(path string) (Config, error) {
 	if err := config.validate(); err != nil {
 		return Config{}, fmt.Errorf("%s: %w", path, err)
 	}
+	config.Probe.Parts = config.Claims.PartKinds()
 	return config, nil
 }

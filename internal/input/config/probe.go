@@ -2,8 +2,10 @@ package config
 
 // Probe says what a probe reports.
 type Probe struct {
-	// Sources names the sources to run; empty means all.
+	// Sources names the sources to run; empty means all but vf and partition.
 	Sources []string `json:"sources"`
+	// Parts names those two where they run as well. It follows from claims.kinds.
+	Parts []string `json:"-"`
 	// All lists every PCI function, also bridges, chipset functions and VFs.
 	All bool `json:"all"`
 	// Identifiers adds serial numbers and MAC addresses.

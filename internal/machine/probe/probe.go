@@ -10,6 +10,7 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 	"github.com/nodeslice/nodeslice/source/accelerator"
 	"github.com/nodeslice/nodeslice/source/cpu"
@@ -18,6 +19,7 @@ import (
 	"github.com/nodeslice/nodeslice/source/nic"
 	"github.com/nodeslice/nodeslice/source/pci"
 	"github.com/nodeslice/nodeslice/source/system"
+	"github.com/nodeslice/nodeslice/source/vf"
 )
 
 func all(c config.Probe) []source.Source {
@@ -29,6 +31,8 @@ func all(c config.Probe) []source.Source {
 		nic.Source{Identifiers: c.Identifiers},
 		disk.Source{Identifiers: c.Identifiers},
 		system.Source{Identifiers: c.Identifiers},
+		vf.Source{},
+		accelerator.PartitionSource{},
 	}
 }
 
@@ -49,7 +53,8 @@ func Sources(c config.Probe) ([]source.Source, error) {
 		}
 	}
 	return slices.DeleteFunc(all(c), func(s source.Source) bool {
-		return len(c.Sources) > 0 && !slices.Contains(c.Sources, s.Name())
+		byDefault := len(c.Sources) == 0 && !slices.Contains(schema.PartKinds(), s.Name())
+		return !byDefault && !slices.Contains(c.Sources, s.Name()) && !slices.Contains(c.Parts, s.Name())
 	}), nil
 }
 
