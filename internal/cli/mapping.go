@@ -35,17 +35,20 @@ func (a *app) translator(m mappingFlags, fallback []config.Selector) (*translate
 	} else if mapping.Offer == nil {
 		mapping.Offer = fallback
 	}
+	if m.offer == nil && mapping.Offer != nil {
+		mapping.Offer = a.Config.Claims.WithParts(mapping.Offer)
+	}
 	for _, feature := range m.offer {
 		feature = strings.TrimSpace(feature)
 		selectors := []config.Selector{{Feature: feature}}
 		if feature == "default" {
-			selectors = config.DefaultOffer()
+			selectors = a.Config.Claims.WithParts(config.DefaultOffer())
 		} else if err := selectors[0].Validate(); err != nil {
 			return nil, fmt.Errorf("--offer: %w", err)
 		}
 		mapping.Offer = append(mapping.Offer, selectors...)
 	}
-	return translate.New(translate.Options{Driver: m.driver, Mapping: mapping})
+	return translate.New(translate.Options{Driver: m.driver, Mapping: mapping, Claims: a.Config.Claims})
 }
 
 // noteEmptyPool tells of what is most often a slip in the offer.

@@ -19,8 +19,10 @@ func (d Device) LateElements() []string {
 		return append(late, "fabric_clique", "mig_enabled", "cpus", "slot", "pcie_inner_switch")
 	case NIC:
 		return []string{"port_state", "driver_version", "slot", "pcie_inner_switch"}
-	case Disk, PCI:
+	case Disk:
 		return []string{"slot", "pcie_inner_switch"}
+	case PCI:
+		return []string{ElemDeviceNodes, "slot", "pcie_inner_switch"}
 	}
 	return nil
 }

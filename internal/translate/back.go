@@ -13,8 +13,8 @@ import (
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
-// Back returns the spec that one node's slices, in any order, stand for. A pool of
-// nodeslice's gives its original, and another driver's gives the feature dra.<driver>.
+// Back turns one node's slices, in any order, into a spec. A pool that nodeslice made
+// gives the spec that it was made from. Another driver's gives the feature dra.<driver>.
 func Back(all []resourcev1.ResourceSlice) (spec nfd.NodeFeatureSpec, notes []string, err error) {
 	spec = *nfd.NewNodeFeatureSpec()
 	type featureKey struct {
@@ -22,6 +22,7 @@ func Back(all []resourcev1.ResourceSlice) (spec nfd.NodeFeatureSpec, notes []str
 		shape schema.Shape
 	}
 	drivers := map[featureKey]string{}
+	foreign := map[string]nfd.InstanceFeatureSet{}
 	for _, pool := range currentPools(all) {
 		head := pool[0].Spec
 		where := fmt.Sprintf("pool %s of driver %s", head.Pool.Name, head.Driver)
@@ -43,7 +44,7 @@ func Back(all []resourcev1.ResourceSlice) (spec nfd.NodeFeatureSpec, notes []str
 				drivers[key] = head.Driver
 			}
 		case !own:
-			addForeign(pool, spec.Features.Instances)
+			addForeign(pool, foreign)
 			if !complete {
 				notes = append(notes, incomplete)
 			}
@@ -52,6 +53,8 @@ func Back(all []resourcev1.ResourceSlice) (spec nfd.NodeFeatureSpec, notes []str
 			return spec, nil, fmt.Errorf("%s: %w", where, err)
 		}
 	}
+	// A driver's own slices are newer than any copy of them in a record.
+	maps.Copy(spec.Features.Instances, foreign)
 	return spec, notes, nil
 }
 
@@ -93,6 +96,12 @@ func (r record) restore(pool []resourcev1.ResourceSlice, spec *nfd.NodeFeatureSp
 			}
 			delete(unused, name)
 			sets = append(sets, f.elements(device))
+		}
+		for _, place := range slices.Sorted(maps.Keys(f.Others)) {
+			if place < 0 || place > len(sets) {
+				return fmt.Errorf("the annotation %s is damaged: %s has no instance %d", RecordAnnotation, f.Name, place)
+			}
+			sets = slices.Insert(sets, place, f.Others[place])
 		}
 		if err := f.addTo(spec.Features, sets); err != nil {
 			return err

@@ -15,11 +15,13 @@ import (
 	"github.com/nodeslice/nodeslice/internal/text"
 )
 
-// feature is what the table and the config together say of one feature.
+// feature is what the schema and the config together say about one feature.
 type feature struct {
 	schema.Feature
 	types map[string]schema.Type
 	omit  []string
+	// shares is claims.share.
+	shares map[string]int
 }
 
 func (t *Translator) describe(name string, shape schema.Shape) feature {
@@ -29,7 +31,7 @@ func (t *Translator) describe(name string, shape schema.Shape) feature {
 	if len(own.NameFrom) > 0 {
 		declared.Identity = [][]string{own.NameFrom}
 	}
-	return feature{declared, own.Types, own.Omit}
+	return feature{declared, own.Types, own.Omit, t.claims.Share}
 }
 
 // Type returns the type that an element has on its device.
@@ -43,7 +45,7 @@ type column struct {
 	attribute string
 	kind      schema.Type
 	standard  string
-	rank      int // the lower, the surer of a place on a full device
+	rank      int // on a full device, the elements with the lowest ranks stay
 	omitted   bool
 }
 
@@ -116,7 +118,8 @@ func (f feature) instanceDevice(elements map[string]string, columns map[string]c
 	return device
 }
 
-// setDevices makes one device of an attribute or flag set, or as many as it fills.
+// setDevices makes one device of an attribute or flag set, and more if the elements
+// do not fit on one.
 func (f feature) setDevices(elements map[string]string) []Device {
 	device := f.newDevice(elements)
 	first := deviceName(device.Kind)
@@ -141,15 +144,16 @@ func (f feature) newDevice(elements map[string]string) Device {
 		FeatureAttribute: {StringValue: new(text.Cut(f.Name, resourcev1.DeviceAttributeMaxValueLength))},
 	}
 	d.Capacity = map[resourcev1.QualifiedName]resourcev1.DeviceCapacity{}
-	if f.Name == schema.CPU || f.Name == schema.Memory || f.Name == schema.NUMA {
-		d.AllowMultipleAllocations = new(true)
+	if schema.Own(f.Name) {
+		d.share(f.shares[d.Kind])
 	}
 	return d
 }
 
 func (d *Device) full() bool { return d.used() >= room }
 
-// add puts an element on the device as far as it can, and remembers the rest.
+// add puts an element on the device. If its name or value had to change, or it did
+// not fit, the original is kept for the record.
 func (d *Device) add(c column) {
 	value := d.Elements[c.element]
 	stored, ok := d.store(c, value)
@@ -161,8 +165,9 @@ func (d *Device) add(c column) {
 	}
 }
 
-// store returns the text that the device now holds. A value that is not of its
-// type stays off: a selector that met a string for an int would abort the allocation.
+// store sets the attribute or capacity, and returns its value as text. A value that
+// is not of its type stays off: a selector that met a string where it expects an int
+// would abort the allocation.
 func (d *Device) store(c column, value string) (stored string, ok bool) {
 	name := resourcev1.QualifiedName(c.attribute)
 	if d.full() || c.omitted {

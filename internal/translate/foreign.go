@@ -11,11 +11,14 @@ import (
 	"github.com/nodeslice/nodeslice/internal/text"
 )
 
+// foreignPrefix starts the name of each feature that holds another driver's devices.
+const foreignPrefix = "dra."
+
 // addForeign adds another driver's devices as instances. NFD wants a feature's name
 // in lower case with one dot, and a template cannot spell "-" or "/", so
 // gpu.nvidia.com becomes dra.gpu_nvidia_com.
 func addForeign(pool []resourcev1.ResourceSlice, features map[string]nfd.InstanceFeatureSet) {
-	name := "dra." + text.Identifier(strings.ToLower(pool[0].Spec.Driver))
+	name := foreignPrefix + text.Identifier(strings.ToLower(pool[0].Spec.Driver))
 	instances := features[name].Elements
 	if instances == nil {
 		instances = []nfd.InstanceFeature{}

@@ -15,7 +15,7 @@ import (
 )
 
 // AttributeName returns the name of an element's attribute or capacity, provided
-// that no other element of its feature is mended to the same name.
+// that no other element of its feature gets the same name once it is made legal.
 func AttributeName(element string) string {
 	name := text.Identifier(element)
 	if len(name) > resourcev1.DeviceMaxIDLength || name == FeatureAttribute {
@@ -29,8 +29,8 @@ func hashedAttributeName(element, salt string) string {
 }
 
 // attributeNames gives each of a feature's elements a name of its own. A legal name
-// is always kept. Mended names that collide all get a hash, so that a selector for
-// one element never reads another.
+// is always kept. Names that collide once they are made legal all get a hash, so
+// that a selector for one element never reads another.
 func attributeNames(elements []string) map[string]string {
 	names := make(map[string]string, len(elements))
 	wanted := make(map[string]int, len(elements))
@@ -69,7 +69,7 @@ func (f feature) instanceName(d schema.Device) string {
 	return deviceName(append([]string{d.Kind()}, identity...)...)
 }
 
-// content is all that tells an instance from another. Health is left out, so that
+// content returns an instance's elements as text to hash. Health is left out, so that
 // a device keeps its name when it fails.
 func content(elements map[string]string) string {
 	// Not strconv's Append functions, which copy all of a full buffer on each call.
@@ -82,10 +82,15 @@ func content(elements map[string]string) string {
 	return out.String()
 }
 
-// makeNamesUnique adds a hash to each of the devices that want one name but
-// differ, and then numbers those that are alike in everything. nodeslice's own
-// devices keep their names against those of other features.
+// makeNamesUnique renames the devices whose names collide.
 func makeNamesUnique(devices []Device) {
+	hashCollidingNames(devices)
+	numberIdenticalDevices(devices)
+}
+
+// hashCollidingNames adds a hash to devices that have the same name but differ. If
+// just one of them is from nodeslice's own features, that one keeps its name.
+func hashCollidingNames(devices []Device) {
 	groups := map[string][]*Device{}
 	for i := range devices {
 		groups[devices[i].Name] = append(groups[devices[i].Name], &devices[i])
@@ -112,7 +117,10 @@ func makeNamesUnique(devices []Device) {
 			}
 		}
 	}
+}
 
+// numberIdenticalDevices adds -2, -3 and so on to the names that still repeat.
+func numberIdenticalDevices(devices []Device) {
 	taken := map[string]bool{}
 	for i := range devices {
 		taken[devices[i].Name] = true

@@ -28,8 +28,8 @@ const (
 	maxPartBytes  = 32 << 10
 )
 
-// record is what the way back needs beyond the devices. It is stored in clusters:
-// a change in its meaning needs a new version, and a reader for the old one.
+// record is what Back needs, besides the devices, to restore a spec. It is stored
+// in clusters: a change in its meaning needs a new version, and a reader for the old one.
 type record struct {
 	Version  int               `json:"version"`
 	Labels   map[string]string `json:"labels,omitempty"`
@@ -41,10 +41,12 @@ type featureRecord struct {
 	Shape schema.Shape `json:"shape"`
 	// Devices are in the order of their instances.
 	Devices []string `json:"devices,omitempty"`
-	// Names maps a mended attribute name to its element's.
+	// Names maps an attribute's name to its element's, where they differ.
 	Names map[string]string `json:"names,omitempty"`
-	// Values holds, by device and element, the text that the device does not give back.
+	// Values holds, by device and element, the text that was cut, respelled or left off.
 	Values map[string]map[string]string `json:"values,omitempty"`
+	// Others holds the instances that have no device, by their place among all instances.
+	Others map[int]map[string]string `json:"others,omitempty"`
 }
 
 func (t *Translator) newRecord(spec nfd.NodeFeatureSpec, devices []Device) record {
@@ -55,9 +57,13 @@ func (t *Translator) newRecord(spec nfd.NodeFeatureSpec, devices []Device) recor
 	// A feature's devices are next to each other.
 	for i, d := range devices {
 		if i == 0 || devices[i-1].Feature != d.Feature || devices[i-1].Shape != d.Shape {
-			r.Features = append(r.Features, featureRecord{d.Feature, d.Shape, nil, map[string]string{}, map[string]map[string]string{}})
+			r.Features = append(r.Features, newFeatureRecord(d.Feature, d.Shape))
 		}
 		f := &r.Features[len(r.Features)-1]
+		if d.onlyInRecord {
+			f.Others[len(f.Devices)+len(f.Others)] = d.Elements
+			continue
+		}
 		f.Devices = append(f.Devices, d.Name)
 		maps.Copy(f.Names, d.renamed)
 		if len(d.exact) > 0 {
@@ -65,11 +71,23 @@ func (t *Translator) newRecord(spec nfd.NodeFeatureSpec, devices []Device) recor
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.Features.Instances)) {
-		if len(spec.Features.Instances[name].Elements) == 0 && t.offersFeature(name) {
-			r.Features = append(r.Features, featureRecord{Name: name, Shape: schema.Instances})
+		instances := spec.Features.Instances[name].Elements
+		if hasNoDevices := len(instances) == 0 || t.neverOffers(name); hasNoDevices && t.offersFeature(name) {
+			f := newFeatureRecord(name, schema.Instances)
+			for i, instance := range instances {
+				f.Others[i] = instance.Attributes
+			}
+			r.Features = append(r.Features, f)
 		}
 	}
 	return r
+}
+
+func newFeatureRecord(name string, shape schema.Shape) featureRecord {
+	return featureRecord{
+		Name: name, Shape: shape,
+		Names: map[string]string{}, Values: map[string]map[string]string{}, Others: map[int]map[string]string{},
+	}
 }
 
 // parts returns the annotations of the pool's first slices.

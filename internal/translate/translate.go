@@ -1,5 +1,9 @@
 // Package translate turns a NodeFeature into equivalent ResourceSlices, and back.
 // It knows nothing of sysfs or of servers.
+//
+// Each instance becomes a device, and the offer selects among them. The devices are
+// then adapted to what the target server can keep, and packed into slices. What
+// the devices cannot carry goes into an annotation, the record, which Back reads.
 package translate
 
 import (
@@ -29,12 +33,15 @@ type Options struct {
 	Driver string
 	// Mapping with a nil Offer converts everything.
 	Mapping config.Mapping
+	// Claims says which devices are shared, and which kinds are enabled.
+	Claims config.Claims
 }
 
 // Translator turns NodeFeature specs into pools. It is safe for concurrent use.
 type Translator struct {
 	driver  string
 	mapping config.Mapping
+	claims  config.Claims
 	table   schema.Table
 }
 
@@ -44,7 +51,7 @@ func New(options Options) (*Translator, error) {
 	if len(driver) > resourcev1.DriverNameMaxLength || len(validation.IsDNS1123Subdomain(driver)) > 0 {
 		return nil, fmt.Errorf("%q cannot be a driver's name: want a lower-case DNS name of at most %d characters", driver, resourcev1.DriverNameMaxLength)
 	}
-	return &Translator{driver: driver, mapping: options.Mapping, table: schema.Builtin()}, nil
+	return &Translator{driver: driver, mapping: options.Mapping, claims: options.Claims, table: schema.Builtin()}, nil
 }
 
 // Driver returns the DRA driver's name.
@@ -62,8 +69,11 @@ type Device struct {
 
 	// renamed maps an attribute's name to its element's, where they differ.
 	renamed map[string]string
-	// exact holds the elements whose text the device does not give back.
+	// exact holds the elements that cannot be read back from the attributes: those
+	// that were cut, respelled or left off.
 	exact map[string]string
+	// onlyInRecord keeps the device out of the slices, but lets Back restore it.
+	onlyInRecord bool
 }
 
 // Hardware returns what the device stands for.
@@ -99,7 +109,7 @@ func (t *Translator) Devices(features nfd.Features) []Device {
 // Pool is one node's slices.
 type Pool struct {
 	Slices []resourcev1.ResourceSlice
-	// Notes tell the user what was left out for want of an ability.
+	// Notes tell the user what was left out because the target cannot keep it.
 	Notes []string
 }
 
@@ -111,23 +121,6 @@ func (t *Translator) Translate(node string, spec nfd.NodeFeatureSpec, can slicea
 
 // Pool is Translate for a caller that has left out some of the spec's Devices.
 func (t *Translator) Pool(node string, spec nfd.NodeFeatureSpec, devices []Device, can sliceapi.Abilities) Pool {
-	devices, notes := adapt(devices, can)
-	return Pool{Slices: t.pack(node, devices, t.newRecord(spec, devices)), Notes: notes}
-}
-
-// DeviceClass returns the class that selects a driver's devices of one kind. Its
-// selector cannot fail on any other device, which would abort an allocation.
-func DeviceClass(driver, kind string) resourcev1.DeviceClass {
-	attributes := fmt.Sprintf("device.attributes[%q]", driver)
-	feature := schema.FeatureOf(kind)
-	selects := fmt.Sprintf("%s.feature == %q", attributes, feature)
-	if feature == schema.Accelerator {
-		selects += fmt.Sprintf(` && %s.?kind.orValue("") == %q`, attributes, kind)
-	}
-	var class resourcev1.DeviceClass
-	class.APIVersion, class.Kind, class.Name = resourcev1.SchemeGroupVersion.String(), "DeviceClass", kind+"."+driver
-	class.Spec.Selectors = []resourcev1.DeviceSelector{{
-		CEL: &resourcev1.CELDeviceSelector{Expression: fmt.Sprintf("device.driver == %q && %s", driver, selects)},
-	}}
-	return class
+	a := t.adapt(devices, can)
+	return Pool{Slices: t.pack(node, a.devices, a.counters, t.newRecord(spec, a.devices)), Notes: a.notes}
 }

@@ -12,7 +12,7 @@ import (
 // The last release with v1alpha3 slices, 1.33, takes this many taints on a device.
 const maxAlphaTaints = 4
 
-// reduction removes what a version has no field or no room for, and keeps account.
+// reduction removes what a version has no field or no room for, and lists what it removed.
 type reduction struct {
 	version string
 	lost    map[string]bool

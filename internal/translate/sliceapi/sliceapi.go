@@ -61,6 +61,8 @@ type Abilities struct {
 	NoneEffect bool
 	// Sharing is allowMultipleAllocations, with request policies.
 	Sharing bool
+	// Counters is consumesCounters, with the counter sets in slices of their own.
+	Counters bool
 }
 
 // AbilitiesOf returns what the newest server of a version can keep.
@@ -71,7 +73,7 @@ func AbilitiesOf(version string) Abilities {
 	case V1alpha3:
 		return Abilities{Taints: true}
 	}
-	return Abilities{Taints: true, NoneEffect: true, Sharing: true}
+	return Abilities{Taints: true, NoneEffect: true, Sharing: true, Counters: true}
 }
 
 // Encode returns a slice in the shape of a version, ready to be marshalled, and a
