@@ -1,0 +1,12 @@
+apiVersion: resource.k8s.io/v1
+kind: DeviceClass
+metadata:
+  name: partition.hw.nodeslice.dev
+  labels:
+    app.kubernetes.io/name: nodeslice
+spec:
+  selectors:
+    - cel:
+        expression: >-
+          device.driver == "hw.nodeslice.dev" &&
+          device.attributes["hw.nodeslice.dev"].feature == "hw.partition"
