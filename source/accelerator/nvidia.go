@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"strings"
 
+	nvidiacards "github.com/nodeslice/nodeslice/internal/host/nvidia/cards"
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
+	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 )
 
@@ -16,9 +18,11 @@ const (
 	mdevDir   = "sys/bus/mdev/devices"
 )
 
-// describeNVIDIA reads what the driver puts in procfs (kernel-open/nvidia/nv-procfs.c).
-// The size of a GPU's memory is not there: only NVML knows it.
+// describeNVIDIA adds what the ids say, and what the driver puts in procfs (kernel-open/nvidia/nv-procfs.c).
 func describeNVIDIA(host *source.Host, cards []*card) {
+	for _, c := range ofVendor(cards, vendorNVIDIA) {
+		describeNVIDIAByIDs(c)
+	}
 	managed := map[string]bool{}
 	for _, address := range host.List(nvidiaDir + "/gpus") {
 		managed[address] = true
@@ -32,6 +36,16 @@ func describeNVIDIA(host *source.Host, cards []*card) {
 			c.Text("driver_version", version)
 			describeNVIDIAGPU(host, c)
 		}
+	}
+}
+
+func describeNVIDIAByIDs(c *card) {
+	known := nvidiacards.Lookup(c.pci.Device, c.pci.Details().SubsystemDevice)
+	c.Set("architecture", known.Architecture)
+	c.Set("compute_capability", known.ComputeCapability)
+	c.Positive("nominal_memory_bytes", known.MemoryBytes)
+	if c.Elements[schema.ElemModel] == "" {
+		c.Set(schema.ElemModel, known.Model)
 	}
 }
 
@@ -73,9 +87,9 @@ func describeNVIDIAGPU(host *source.Host, c *card) {
 		c.addNode("/dev/nvidia-uvm")
 		c.addNode("/dev/nvidia-uvm-tools")
 	}
-	if mig := fmt.Sprintf("%s/capabilities/gpu%d/mig", nvidiaDir, minor); host.Has(mig) {
-		c.Int("mig_instances", int64(len(host.Numbered(mig, "gi"))))
-	}
+	// Any GPU that was ever opened has this directory, so an empty one says nothing.
+	mig := fmt.Sprintf("%s/capabilities/gpu%d/mig", nvidiaDir, minor)
+	c.Positive("mig_instances", int64(len(host.Numbered(mig, "gi"))))
 }
 
 // describeVGPUs marks the cards that run vGPUs or could.
