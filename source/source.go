@@ -4,14 +4,14 @@ package source
 
 import (
 	"context"
-	"fmt"
-	"sync"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/host/cputopo"
 	"github.com/nodeslice/nodeslice/internal/host/exports"
+	"github.com/nodeslice/nodeslice/internal/host/network"
 	"github.com/nodeslice/nodeslice/internal/host/pcibus"
+	"github.com/nodeslice/nodeslice/internal/host/smbios"
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 )
 
@@ -36,52 +36,14 @@ type (
 	PCIDetails = pcibus.Details
 	// CPUTopology describes the online CPUs.
 	CPUTopology = cputopo.Topology
+	// NetworkFunctions has the RDMA devices, and the functions that are no ports.
+	NetworkFunctions = network.Functions
+	// SMBIOSTable has the firmware's DIMMs and slots.
+	SMBIOSTable = smbios.Table
 )
 
 // Open opens a directory or a tar archive that holds sys and proc, or an export of
 // hwloc, ghw or sos. The empty name is the live machine.
 func Open(root string) (*Root, error) {
 	return exports.Open(root)
-}
-
-// Host is a machine during one probe. It reads what several sources need only
-// once, so each probe takes a new one.
-type Host struct {
-	*Root
-	// Note, if set, is told what the user should know about a result, such as
-	// what was out of reach. A copy of a Host may have its own.
-	Note func(string)
-
-	pci  func() (*PCIBus, error)
-	cpus func() *CPUTopology
-}
-
-// NewHost starts a probe, which lasts no longer than the context.
-func NewHost(ctx context.Context, root *Root) *Host {
-	return &Host{
-		Root: root,
-		pci:  sync.OnceValues(func() (*PCIBus, error) { return pcibus.Scan(ctx, root) }),
-		cpus: sync.OnceValue(func() *CPUTopology { return cputopo.Read(root) }),
-	}
-}
-
-// PCI returns the PCI functions, which the caller must not change.
-func (h *Host) PCI() (*PCIBus, error) {
-	bus, err := h.pci()
-	if err == nil && bus.NamesErr != nil {
-		h.Notef("PCI devices have ids but no names: %v", bus.NamesErr)
-	}
-	return bus, err
-}
-
-// Topology returns the online CPUs, which the caller must not change.
-func (h *Host) Topology() *CPUTopology {
-	return h.cpus()
-}
-
-// Notef passes a note on.
-func (h *Host) Notef(format string, args ...any) {
-	if h.Note != nil {
-		h.Note(fmt.Sprintf(format, args...))
-	}
 }

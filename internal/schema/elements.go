@@ -22,6 +22,8 @@ const (
 	ElemParentKind   = "parent_kind"
 	ElemPhysFn       = "physfn"
 	ElemPort         = "port"
+	ElemPortState    = "port_state"
+	ElemSlot         = "slot"
 	ElemUUID         = "uuid"
 	ElemVendor       = "vendor"
 )

@@ -8,6 +8,7 @@ func Hardware() Table {
 		hardwareCache(),
 		hardwareMemory(),
 		hardwareNUMA(),
+		hardwareDIMM(),
 		hardwarePCI(),
 		hardwareAccelerator(),
 		hardwareNIC(),

@@ -31,7 +31,7 @@ func hardwareAccelerator() Feature {
 			{Name: "state", Type: String, Meaning: "up or down for QAT, enabled or disabled for DSA and IAA", Example: "up"},
 			{Name: "work_queues", Type: Int, Meaning: "enabled work queues of a DSA or IAA device", Example: "8"},
 			{Name: "rdma_nic", Type: String, Scope: PerHost, Meaning: "RDMA device of the nearest NIC that has one", Example: "mlx5_0"},
-			{Name: "rdma_nic_shares", Type: String, Scope: PerHost, Meaning: "the smallest thing that the device shares with that NIC", Example: "switch", Values: []string{"switch", "root", "numa", "machine"}},
+			{Name: "rdma_nic_shares", Type: String, Scope: PerHost, Meaning: "the smallest thing that the device shares with that NIC", Example: "switch", Values: []string{"switch", "root", "numa", "socket", "machine"}},
 			{Name: "rdma_nic_address", Type: String, Scope: PerHost, Meaning: "PCI address of that NIC", Example: "0000:3c:00.0", Pattern: pciAddressPattern},
 			deviceNodesElement("/dev/dri/renderD128,/dev/kfd"),
 		}, functionDetails(), []Element{
@@ -41,6 +41,7 @@ func hardwareAccelerator() Feature {
 			{Name: "compute_capability", Type: Version, Meaning: "CUDA compute capability of an NVIDIA GPU", Example: "9.0"},
 			{Name: "fabric_clique", Type: String, Scope: PerUnit, Meaning: "cluster UUID and clique id that GPUs of several machines share if NVLink joins them; only with --nvidia-smi", Example: "7b968a6d-c8aa-45e1-9e07-e1e51be99c31.1"},
 			{Name: "mig_enabled", Type: Bool, Meaning: "whether an NVIDIA GPU that has MIG is in that mode; only with --nvidia-smi", Example: "true"},
+			{Name: "cpus", Type: String, Scope: PerPlace, Meaning: "the online CPUs that are nearest to the device", Example: "0-31,64-95", Pattern: cpuListPattern},
 		}),
 	}
 }

@@ -15,5 +15,6 @@ func hardwareDisk() Feature {
 		{Name: "firmware_version", Type: String, Meaning: "version of the disk's firmware", Example: "GDC5602Q"},
 		{Name: "serial", Type: String, Scope: PerUnit, Meaning: "serial number; only with identifiers", Example: "S64HNE0T500123"},
 		{Name: "wwid", Type: String, Scope: PerUnit, Meaning: "world-wide id; only with identifiers", Example: "eui.36344830545001230025384500000001"},
+		slotElement(),
 	}}
 }

@@ -1,5 +1,7 @@
 package schema
 
+import "slices"
+
 func hugePageElements() []Element {
 	return []Element{
 		{Name: "hugepages_2m", Type: Int, Meaning: "2 MiB huge pages", Example: "1024"},
@@ -9,7 +11,7 @@ func hugePageElements() []Element {
 }
 
 func hardwareMemory() Feature {
-	return Feature{Name: Memory, Shape: Attributes, Meaning: "the machine's memory", Elements: append([]Element{
+	return Feature{Name: Memory, Shape: Attributes, Meaning: "the machine's memory", Elements: slices.Concat([]Element{
 		{Name: "total_bytes", Type: Capacity, Meaning: "memory that the kernel manages, a little less than is installed", Example: "540431955968"},
 		{Name: "numa_nodes", Type: Int, Meaning: "NUMA nodes, with or without CPUs", Example: "2"},
 		{Name: "transparent_hugepages", Type: String, Meaning: "mode of transparent huge pages", Example: "madvise", Values: []string{"always", "madvise", "never"}},
@@ -17,7 +19,21 @@ func hardwareMemory() Feature {
 		{Name: "hbm_bytes", Type: Capacity, Meaning: "high-bandwidth memory in NUMA nodes, if any", Example: "137438953472"},
 		{Name: "cxl_bytes", Type: Capacity, Meaning: "memory of CXL devices, if any", Example: "274877906944"},
 		{Name: "persistent_bytes", Type: Capacity, Meaning: "persistent memory, if any", Example: "541165879296"},
-	}, hugePageElements()...)}
+	}, hugePageElements(), []Element{
+		{Name: "installed_bytes", Type: Capacity, Meaning: "size of all DIMMs together", Example: "549755813888"},
+		{Name: "dimms", Type: Int, Meaning: "memory modules that are installed", Example: "16"},
+		{Name: "dimm_slots", Type: Int, Meaning: "sockets for memory modules, filled or not; only from SMBIOS", Example: "32"},
+	})}
+}
+
+func hardwareDIMM() Feature {
+	return Feature{Name: DIMM, Shape: Instances, Meaning: "installed memory modules, from SMBIOS (only for root) or else from EDAC", Identity: [][]string{{"locator"}}, Elements: []Element{
+		{Name: "locator", Type: String, Scope: PerPlace, Meaning: "name of the module's socket, after that of its bank where names repeat", Example: "DIMM_A1"},
+		{Name: "size_bytes", Type: Capacity, Meaning: "size of the module", Example: "34359738368"},
+		{Name: "type", Type: String, Meaning: "kind of memory", Example: "DDR5"},
+		{Name: "speed_mts", Type: Int, Meaning: "speed in MT/s at which the module runs, or else for which it is rated", Example: "4800"},
+		{Name: "part_number", Type: String, Meaning: "the maker's part number", Example: "M321R4GA3BB6-CQK"},
+	}}
 }
 
 func hardwareNUMA() Feature {

@@ -12,6 +12,10 @@ func pcieRootElement() Element {
 	return Element{Name: "pcie_root", Type: String, Scope: PerPlace, Meaning: "PCIe root complex above the device", Example: "pci0000:3a", Pattern: pcieRootPattern, Standard: StandardPCIeRoot}
 }
 
+func slotElement() Element {
+	return Element{Name: "slot", Type: String, Scope: PerPlace, Meaning: "name of the slot that the card is in, or the label of an on-board device", Example: "PCIe Slot 2"}
+}
+
 // functionElements come first in each feature that lists PCI functions.
 func functionElements() []Element {
 	return []Element{
@@ -38,6 +42,7 @@ func functionDetails() []Element {
 		{Name: "sriov_totalvfs", Type: Int, Meaning: "SR-IOV virtual functions that the device can have, if any", Example: "64"},
 		{Name: "sriov_numvfs", Type: Int, Meaning: "virtual functions that are enabled", Example: "8"},
 		{Name: "vendor_name", Type: String, Scope: PerHost, Meaning: "the vendor's name in pci.ids", Example: "NVIDIA Corporation"},
+		slotElement(),
 		{Name: "pcie_inner_switch", Type: String, Scope: PerPlace, Meaning: "upstream port of the nearest PCIe switch, if that is below another", Example: "0000:3d:00.0", Pattern: pciAddressPattern},
 	}
 }

@@ -6,7 +6,7 @@ func hardwareSystem() Feature {
 		{Name: "product", Type: String, Meaning: "name of the machine's model", Example: "PowerEdge R750"},
 		{Name: "virtual", Type: Bool, Meaning: "whether this is a virtual machine", Example: "false"},
 		{Name: "hypervisor", Type: String, Meaning: "what runs the virtual machine, where it says so", Example: "kvm",
-			Values: []string{"kvm", "qemu", "amazon", "google", "vmware", "hyper-v", "xen", "virtualbox", "parallels", "apple"}},
+			Values: []string{"kvm", "qemu", "amazon", "google", "vmware", "hyper-v", "xen", "virtualbox", "parallels", "apple", "powervm", "zvm"}},
 		{Name: "iommu", Type: Bool, Meaning: "whether an IOMMU is on", Example: "true"},
 		{Name: "board_vendor", Type: String, Meaning: "maker of the main board", Example: "Supermicro"},
 		{Name: "board", Type: String, Meaning: "name of the main board", Example: "H13DSG-O-CPU"},

@@ -12,6 +12,7 @@ const (
 	Cache       = "hw.cache"
 	Memory      = "hw.memory"
 	NUMA        = "hw.numa"
+	DIMM        = "hw.dimm"
 	PCI         = "hw.pci"
 	Accelerator = "hw.accelerator"
 	NIC         = "hw.nic"

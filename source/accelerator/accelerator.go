@@ -34,7 +34,7 @@ func (Source) Name() string { return "accelerator" }
 
 // Discover implements source.Source.
 func (s Source) Discover(ctx context.Context, host *source.Host) (nfd.Features, error) {
-	bus, err := host.PCI()
+	bus, err := host.AllPCI()
 	if err != nil {
 		return nfd.Features{}, err
 	}
@@ -45,6 +45,7 @@ func (s Source) Discover(ctx context.Context, host *source.Host) (nfd.Features, 
 			cards = append(cards, c)
 		}
 	}
+	cards = withoutManagementFunctions(cards)
 
 	describeNVIDIA(host, cards)
 	describeVGPUs(host, bus, cards)
@@ -58,9 +59,12 @@ func (s Source) Discover(ctx context.Context, host *source.Host) (nfd.Features, 
 	describeIDXD(host, cards)
 	describeRDMA(host, bus, cards)
 
+	isExport := host.Export() != ""
 	var instances []source.Elements
-	for _, c := range slices.Concat(cards, others) {
-		c.Set(schema.ElemDeviceNodes, strings.Join(c.nodes, ","))
+	for _, c := range slices.Concat(cards, jetsonGPUs(host), others) {
+		if !isExport { // an export would give only some of the nodes
+			c.Set(schema.ElemDeviceNodes, strings.Join(c.nodes, ","))
+		}
 		instances = append(instances, c.Elements)
 	}
 	return source.InstanceFeature(schema.Accelerator, instances), ctx.Err()
@@ -82,12 +86,9 @@ func newCard(host *source.Host, d *source.PCIDevice, registered registration) *c
 	c.addNodes(host, "drm", "card", "/dev/dri")
 	c.addNodes(host, "drm", "renderD", "/dev/dri")
 	c.nodes = slices.Concat(c.nodes, registered.nodes, d.Details().VFIONodes)
-	if c.Elements[schema.ElemDriver] != "" {
-		// Only the card's own driver is asked, as a machine may have several vendors'.
-		if module := host.LinkName(d.Dir + "/driver/module"); module != "" {
-			c.Text("driver_version", host.String("sys/module/"+module+"/version"))
-		}
-	}
+	c.Text("driver_version", host.DriverVersion(d.Dir))
+	c.Set("cpus", localCPUs(host, d).String())
+	c.Text(schema.ElemSlot, host.Slot(d))
 	return c
 }
 

@@ -1,6 +1,7 @@
 package accelerator_test
 
 import (
+	"errors"
 	"os"
 	"testing"
 
@@ -59,7 +60,7 @@ physfn -> /sys/devices/pci0000:00/0000:00:02.0
 
 func TestNearestRDMANICOnAnotherSocket(t *testing.T) {
 	dir := machinetest.Dir(t, "gpu-server")
-	if err := os.Remove(dir + "/sys/class/infiniband/mlx5_1"); err != nil {
+	if err := errors.Join(os.Remove(dir+"/sys/class/infiniband/mlx5_1"), os.RemoveAll(dir+"/sys/bus/pci/devices/0000:95:00.0/infiniband")); err != nil {
 		t.Fatal(err)
 	}
 	near, far := want{"rdma_nic_shares": "switch"}, want{"rdma_nic_address": "0000:15:00.0", "rdma_nic_shares": "machine"}

@@ -52,18 +52,27 @@ func readClasses(host *source.Host, bus *source.PCIBus) (map[*source.PCIDevice]r
 // sys/devices/platform/fdab0000.npu/accel/accel0. The parent's name comes from
 // the firmware, so unlike accel0 it survives a reboot.
 func otherCard(host *source.Host, classDir, kind string, nodes []string) *card {
-	c := &card{Elements: source.Elements{"kind": kind, "health": schema.HealthOK}, dir: classDir + "/device", nodes: nodes}
-	c.Text(schema.ElemName, path.Base(classDir))
+	var c *card
 	if strings.HasPrefix(classDir, "sys/devices/") {
-		c.dir = path.Dir(path.Dir(classDir))
-		c.Text(schema.ElemName, path.Base(c.dir))
+		c = platformCard(host, path.Dir(path.Dir(classDir)), kind)
+	} else {
+		c = platformCard(host, classDir+"/device", kind)
+		c.Text(schema.ElemName, path.Base(classDir))
 	}
-	c.Text(schema.ElemDriver, host.LinkName(c.dir+"/driver"))
-	c.Int(schema.ElemNUMANode, host.Int(c.dir+"/numa_node"))
-	compatible, _, _ := strings.Cut(host.String(c.dir+"/of_node/compatible"), "\x00")
-	c.Text(schema.ElemModel, compatible)
+	c.nodes = nodes
 	if kind == "fpga" {
 		c.Text(schema.ElemModel, host.String(classDir+"/name"))
 	}
+	return c
+}
+
+// platformCard describes what all accelerators that are not on PCI have.
+func platformCard(host *source.Host, dir, kind string) *card {
+	c := &card{Elements: source.Elements{schema.ElemKind: kind, schema.ElemHealth: schema.HealthOK}, dir: dir}
+	c.Text(schema.ElemName, path.Base(dir))
+	c.Text(schema.ElemDriver, host.LinkName(dir+"/driver"))
+	c.Int(schema.ElemNUMANode, host.Int(dir+"/numa_node"))
+	compatible, _, _ := strings.Cut(host.String(dir+"/of_node/compatible"), "\x00")
+	c.Text(schema.ElemModel, compatible)
 	return c
 }

@@ -3,6 +3,7 @@ package accelerator
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
@@ -19,6 +20,30 @@ func isFPGA(d *source.PCIDevice) bool {
 		return d.Device == "f000" || d.Device == "f010"
 	}
 	return false
+}
+
+// withoutManagementFunctions counts an Alveo once. It has a function for management,
+// which flashes the card, beside the one that programs use.
+func withoutManagementFunctions(cards []*card) []*card {
+	byPlace := map[string][]*card{}
+	for _, c := range ofVendor(cards, vendorXilinx) {
+		place, _, _ := strings.Cut(c.pci.Address, ".")
+		byPlace[place] = append(byPlace[place], c)
+	}
+	management := map[*card]bool{}
+	for _, functions := range byPlace {
+		if len(functions) != 2 {
+			continue
+		}
+		// It is the first function, but on the oldest cards, where only a driver tells.
+		first, second := functions[0].Elements[schema.ElemDriver], functions[1].Elements[schema.ElemDriver]
+		if first == "xocl" || second == "xclmgmt" {
+			management[functions[1]] = true
+		} else if first == "xclmgmt" || functions[0].pci.Device != functions[1].pci.Device {
+			management[functions[0]] = true
+		}
+	}
+	return slices.DeleteFunc(cards, func(c *card) bool { return management[c] })
 }
 
 // describeFPGA reads a Device Feature List card's region

@@ -24,7 +24,7 @@ const (
 // It needs no driver. A virtual function has the kind of its parent.
 func Kind(d *source.PCIDevice) string {
 	switch {
-	case isNeuron(d), tpuModel(d) != "":
+	case isNeuron(d), isXDNA(d), tpuModel(d) != "":
 		return "npu"
 	case isFPGA(d):
 		return "fpga"
@@ -47,6 +47,11 @@ func Kind(d *source.PCIDevice) string {
 		return "crypto"
 	}
 	return ""
+}
+
+// isXDNA knows the NPU in AMD's Ryzen AI, which has the class of a signal processor.
+func isXDNA(d *source.PCIDevice) bool {
+	return d.Vendor == vendorAMDCPU && (d.Device == "1502" || d.Device == "17f0")
 }
 
 // consoleOnly reports whether a display belongs to a BMC or is emulated.

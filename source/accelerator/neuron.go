@@ -28,6 +28,8 @@ func neuronModel(d *source.PCIDevice) string {
 		return "Inferentia2"
 	case "7364":
 		return "Trainium2"
+	case "7564", "7565":
+		return "Trainium3"
 	}
 	return ""
 }

@@ -7,16 +7,17 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nodeslice/nodeslice/internal/host/sysfs"
+	"github.com/nodeslice/nodeslice/internal/host/network"
+	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 )
 
 // scope is something that two functions can share: a bridge within a switch, a
-// root complex, a NUMA node or the machine.
+// root complex, a NUMA node, a socket or the machine.
 type scope struct{ kind, name string }
 
 // scopes lists those of a function, smallest first.
-func scopes(d *source.PCIDevice) []scope {
+func scopes(host *source.Host, d *source.PCIDevice) []scope {
 	var list []scope
 	if d.Switch() != "" {
 		for bridge := d.Parent; bridge.Parent != nil; bridge = bridge.Parent {
@@ -29,7 +30,27 @@ func scopes(d *source.PCIDevice) []scope {
 	if node := d.Details().NUMANode; node >= 0 {
 		list = append(list, scope{"numa", strconv.FormatInt(node, 10)})
 	}
+	if cpus, packages := localCPUs(host, d), host.Topology().Packages; !cpus.IsEmpty() && len(packages) > 1 {
+		for i, p := range packages {
+			if cpus.IsSubsetOf(p.CPUs) {
+				list = append(list, scope{"socket", strconv.Itoa(i)})
+			}
+		}
+	}
 	return append(list, scope{kind: "machine"})
+}
+
+// rdmaNIC is a function that a card can be paired with.
+type rdmaNIC struct {
+	network.RDMA
+	pci *source.PCIDevice
+}
+
+// pair is a card, and the NICs that are best for it.
+type pair struct {
+	card   *card
+	shared scope
+	nics   []rdmaNIC
 }
 
 // describeRDMA gives each card its nearest RDMA NIC. Equally near ones are given
@@ -38,38 +59,76 @@ func describeRDMA(host *source.Host, bus *source.PCIBus, cards []*card) {
 	if len(cards) == 0 {
 		return
 	}
-	type nic struct {
-		name string
-		pci  *source.PCIDevice
-	}
-	var nics []nic
-	for _, name := range host.List("sys/class/infiniband") {
-		// A subfunction has another directory in between.
-		if d, below := bus.Owner(host.Follow("sys/class/infiniband/" + name)); d != nil && !d.Virtual && strings.HasPrefix(below, "infiniband/") {
-			nics = append(nics, nic{name, d})
-		}
-	}
-	// Each NIC's first function comes before any NIC's second, since the ports of
-	// one NIC share its link.
-	slices.SortStableFunc(nics, func(a, b nic) int {
-		return cmp.Or(strings.Compare(path.Ext(a.pci.Address), path.Ext(b.pci.Address)), sysfs.Compare(a.pci.Address, b.pci.Address))
-	})
-	within, turns := map[scope][]nic{}, map[scope]int{}
-	for _, n := range nics {
-		for _, s := range scopes(n.pci) {
-			within[s] = append(within[s], n)
-		}
-	}
+	functions := host.Network()
 	for _, c := range cards {
-		for _, s := range scopes(c.pci) {
-			if near := within[s]; len(near) > 0 {
-				n := near[turns[s]%len(near)]
-				turns[s]++
-				c.Text("rdma_nic", n.name)
-				c.Set("rdma_nic_address", n.pci.Address)
-				c.Set("rdma_nic_shares", s.kind)
-				break
-			}
+		// A Gaudi has an RDMA device of its own, which its programs use.
+		for _, node := range functions.RDMA[c.pci].Nodes {
+			c.addNode(node)
 		}
 	}
+	within := map[scope][]rdmaNIC{}
+	for _, nic := range rdmaNICs(bus, functions) {
+		for _, s := range scopes(host, nic.pci) {
+			within[s] = append(within[s], nic)
+		}
+	}
+	if len(within) == 0 {
+		return
+	}
+	pairs := make([]pair, len(cards))
+	for i, c := range cards {
+		pairs[i] = nearestNICs(host, c, within)
+	}
+	// A card with few NICs to choose from goes first, or another might take its own.
+	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(len(a.nics), len(b.nics)) })
+
+	// Each kind of card has its own turns: a DSA device does not compete with a GPU.
+	type turn struct {
+		kind string
+		nic  *source.PCIDevice
+	}
+	taken := map[turn]int{}
+	for _, p := range pairs {
+		kind := p.card.Elements[schema.ElemKind]
+		nic := slices.MinFunc(p.nics, func(a, b rdmaNIC) int { return cmp.Compare(taken[turn{kind, a.pci}], taken[turn{kind, b.pci}]) })
+		taken[turn{kind, nic.pci}]++
+		p.card.Text("rdma_nic", cmp.Or(nic.Name, nic.Interface))
+		p.card.Set("rdma_nic_address", nic.pci.Address)
+		p.card.Set("rdma_nic_shares", p.shared.kind)
+	}
+}
+
+// rdmaNICs lists the NICs in the order in which they are given out. InfiniBand
+// comes first, as a machine that has it uses Ethernet for other things. Then each
+// NIC's first function comes before any NIC's second, as the two share a link.
+func rdmaNICs(bus *source.PCIBus, functions network.Functions) []rdmaNIC {
+	var infiniband, others []rdmaNIC
+	for _, d := range bus.Devices {
+		switch device, ok := functions.RDMA[d]; {
+		case !ok || functions.Internal[d] || Kind(d) != "":
+		case device.Ports[0].InfiniBand:
+			infiniband = append(infiniband, rdmaNIC{device, d})
+		default:
+			others = append(others, rdmaNIC{device, d})
+		}
+	}
+	byFunction := func(a, b rdmaNIC) int { return strings.Compare(path.Ext(a.pci.Address), path.Ext(b.pci.Address)) }
+	slices.SortStableFunc(infiniband, byFunction)
+	slices.SortStableFunc(others, byFunction)
+	return append(infiniband, others...)
+}
+
+// nearestNICs prefers a NIC that works to a nearer one that is down, but leaves
+// the card's socket only if that has no NIC at all.
+func nearestNICs(host *source.Host, c *card, within map[scope][]rdmaNIC) pair {
+	reach := slices.DeleteFunc(scopes(host, c.pci), func(s scope) bool { return len(within[s]) == 0 })
+	if len(reach) > 1 && len(host.Topology().Packages) != 1 {
+		reach = reach[:len(reach)-1] // the last is the machine
+	}
+	for _, s := range reach {
+		if working := slices.DeleteFunc(slices.Clone(within[s]), rdmaNIC.IsDown); len(working) > 0 {
+			return pair{c, s, working}
+		}
+	}
+	return pair{c, reach[0], within[reach[0]]}
 }

@@ -16,7 +16,7 @@ const maxIndexes = 8
 
 // cache is one cache, from cpuN/cache/indexM.
 type cache struct {
-	name string // l1d, l1i, l2, l3 or l4
+	name string // l1d, l1i, l2, l3 or l4; l2i and so on for the instruction half of a split cache
 	size int64
 	cpus cpuset.CPUSet
 }
@@ -67,14 +67,15 @@ func cacheSize(s string) int64 {
 func cacheName(host *source.Host, dir string) string {
 	level, instructions := host.Int(dir+"/level"), host.String(dir+"/type") == "Instruction"
 	switch {
-	case level == 1 && instructions:
-		return "l1i"
+	case level < 1 || level > 4:
+		return ""
+	case instructions:
+		return "l" + strconv.FormatInt(level, 10) + "i"
 	case level == 1:
 		return "l1d"
-	case level > 1 && level <= 4 && !instructions:
+	default:
 		return "l" + strconv.FormatInt(level, 10)
 	}
-	return ""
 }
 
 // describeCaches adds each level's total, as lscpu does, and returns the cache
@@ -82,7 +83,11 @@ func cacheName(host *source.Host, dir string) string {
 func describeCaches(e source.Elements, caches []cache, topology *source.CPUTopology) []source.Elements {
 	totals, counts := map[string]int64{}, map[string]int64{}
 	for _, c := range caches {
-		totals[c.name] += max(c.size, 0)
+		total := c.name
+		if total != "l1i" {
+			total = strings.TrimSuffix(total, "i") // above level 1 the halves are added up
+		}
+		totals[total] += max(c.size, 0)
 		counts[c.name]++
 	}
 	for name, total := range totals {

@@ -30,7 +30,9 @@ func (Source) Discover(_ context.Context, host *source.Host) (nfd.Features, erro
 
 	features := nfd.NewFeatures()
 	features.Attributes[schema.CPU] = nfd.NewAttributeFeatures(e)
-	features.Flags[schema.ISA] = nfd.NewFlagFeatures(flags...)
+	if len(flags) > 0 || host.Export() == "" {
+		features.Flags[schema.ISA] = nfd.NewFlagFeatures(flags...)
+	}
 	features.Instances[schema.Cache] = source.Instances(domains)
 	return *features, nil
 }
@@ -51,10 +53,11 @@ func count(e source.Elements, host *source.Host, topology *source.CPUTopology) {
 		e.Bool("smt", widest > 1)
 	}
 	if isolated, ok := host.CPUList(cputopo.Dir + "/isolated"); ok {
+		isolated = isolated.Intersection(topology.Online)
 		e.Set("isolated_cpus", isolated.String())
 		e.Int("isolated_cpu_count", int64(isolated.Size()))
 	}
 	if tickless, ok := host.CPUList(cputopo.Dir + "/nohz_full"); ok {
-		e.Set("nohz_full_cpus", tickless.String())
+		e.Set("nohz_full_cpus", tickless.Intersection(topology.Online).String())
 	}
 }

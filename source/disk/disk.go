@@ -37,6 +37,9 @@ func (s Source) Discover(_ context.Context, host *source.Host) (nfd.Features, er
 	if err != nil {
 		return nfd.Features{}, err
 	}
+	if err := host.Exported(blockDir, "disks"); err != nil {
+		return nfd.Features{}, err
+	}
 	names, err := host.ReadDir(blockDir)
 	if err != nil {
 		return nfd.Features{}, fmt.Errorf("cannot list %s: %w", blockDir, err)
@@ -81,11 +84,11 @@ func placeOf(host *source.Host, dir string) string {
 	return dir
 }
 
-// local rules out partitions, optical and floppy drives, raw flash, and what comes
-// and goes with pods: loop and device-mapper devices, and volumes over iSCSI, Fibre
-// Channel, RBD or NVMe fabrics.
+// local rules out partitions, optical and floppy drives, raw flash, the disks that
+// scsi_debug and tcm_loop make up, and what comes and goes with pods: loop and
+// device-mapper devices, and volumes over iSCSI, Fibre Channel, RBD or NVMe fabrics.
 func local(host *source.Host, dir, place string) bool {
-	for _, mark := range []string{"/devices/virtual/", "/session", "/rport-", "/devices/rbd/"} {
+	for _, mark := range []string{"/devices/virtual/", "/session", "/rport-", "/devices/rbd/", "/devices/pseudo_", "/devices/tcm_loop"} {
 		if strings.Contains(place, mark) {
 			return false
 		}
@@ -146,6 +149,7 @@ func locate(e source.Elements, host *source.Host, bus *source.PCIBus, dir, place
 	e.Set(schema.ElemController, controller.Address)
 	e.Int(schema.ElemNUMANode, controller.Details().NUMANode)
 	e.Set("pcie_root", controller.Root)
+	e.Text(schema.ElemSlot, host.Slot(controller))
 	e.Text("path", strings.Trim(controller.Address+"-"+kind+"-"+port, "-"))
 }
 
@@ -185,6 +189,8 @@ func attachment(host *source.Host, dir, place, below string) (bus, port string) 
 		id, _, _ := strings.Cut(rest, "/")
 		phy := host.String(above + "/end_device-" + id + "/sas_device/end_device-" + id + "/phy_identifier")
 		return "sas", cmp.Or(phy, scsi)
+	case host.Export() != "" && find("host") < 0: // it does not tell SATA, SAS and USB apart
+		return "", ""
 	case strings.HasPrefix(name, "sd"):
 		return "scsi", scsi
 	}

@@ -1,4 +1,4 @@
-// Package memory is the source of hw.memory and hw.numa.
+// Package memory is the source of hw.memory, hw.numa and hw.dimm.
 package memory
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/nodeslice/nodeslice/source"
 )
 
-// Source describes memory and NUMA nodes.
+// Source describes memory, NUMA nodes and DIMMs.
 type Source struct{}
 
 // Name implements source.Source.
@@ -42,12 +42,16 @@ func (Source) Discover(_ context.Context, host *source.Host) (nfd.Features, erro
 	}
 	// An EDAC driver registers a controller only where ECC is on. Without a
 	// driver nothing is known.
-	if len(host.Numbered("sys/devices/system/edac/mc", "mc")) > 0 {
+	if len(host.Numbered(edacDir, "mc")) > 0 {
 		e.Bool("ecc", true)
 	}
 	describeTiers(e, host, nodes)
 
 	features := source.InstanceFeature(schema.NUMA, describeNodes(host, nodes))
+	// Every machine has memory, so no DIMMs means that they are unknown.
+	if dimms := describeDIMMs(e, host); dimms != nil {
+		features.Instances[schema.DIMM] = source.Instances(dimms)
+	}
 	features.Attributes[schema.Memory] = nfd.NewAttributeFeatures(e)
 	return features, nil
 }

@@ -3,6 +3,7 @@ package nic
 import (
 	"slices"
 
+	"github.com/nodeslice/nodeslice/internal/host/network"
 	"github.com/nodeslice/nodeslice/source"
 )
 
@@ -15,6 +16,6 @@ func Interfaces(host *source.Host, d *source.PCIDevice) []string {
 // RDMA returns the name and the device nodes of a PCI function's RDMA device, if
 // it has one.
 func RDMA(host *source.Host, d *source.PCIDevice) (name string, nodes []string) {
-	r := readRDMA(host, d)
-	return r.name, r.nodes
+	device, _ := network.ReadRDMA(host.Root, d)
+	return device.Name, device.Nodes
 }

@@ -11,11 +11,12 @@ import (
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
+	"github.com/nodeslice/nodeslice/internal/host/network"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 )
 
-const classDir = "sys/class/net"
+const classDir = network.InterfacesDir
 
 // Source lists physical network ports.
 type Source struct {
@@ -32,6 +33,9 @@ func (s Source) Discover(_ context.Context, host *source.Host) (nfd.Features, er
 	if err != nil {
 		return nfd.Features{}, err
 	}
+	if err := host.Exported(classDir, "network devices"); err != nil && len(bus.Devices) == 0 {
+		return nfd.Features{}, err
+	}
 	names, err := host.ReadDir(classDir)
 	if err != nil {
 		return nfd.Features{}, fmt.Errorf("cannot list %s: %w", classDir, err)
@@ -41,7 +45,7 @@ func (s Source) Discover(_ context.Context, host *source.Host) (nfd.Features, er
 		dir := host.Follow(classDir + "/" + name)
 		d, below := bus.Owner(dir)
 		// A USB adapter is below a PCI function, but is not that function.
-		if d != nil && !isNetwork(d) && !strings.HasPrefix(below, "net/") {
+		if d != nil && !network.IsAdapter(d) && !strings.HasPrefix(below, "net/") {
 			d = nil
 		}
 		if (d == nil || !d.Virtual) && physical(host, dir) {
@@ -51,27 +55,24 @@ func (s Source) Discover(_ context.Context, host *source.Host) (nfd.Features, er
 
 	var ports []source.Elements
 	for _, d := range bus.Devices {
-		if !d.Virtual && (isNetwork(d) || len(interfaces[d]) > 0) {
+		if !d.Virtual && !host.Network().Internal[d] && (network.IsAdapter(d) || len(interfaces[d]) > 0) {
 			ports = append(ports, s.pciPorts(host, d, interfaces[d])...)
 		}
 	}
 	for _, dir := range interfaces[nil] {
-		e := source.Elements{"health": schema.HealthOK, "rdma": "false"}
+		e := source.Elements{schema.ElemHealth: schema.HealthOK}
 		e.Text(schema.ElemDriver, host.LinkName(dir+"/device/driver"))
 		e.Int(schema.ElemNUMANode, host.Int(dir+"/device/numa_node"))
-		e.Bool("ptp", host.Has(dir+"/device/ptp"))
+		describeDevice(e, host, dir+"/device", false)
 		s.describeInterface(e, host, dir)
 		ports = append(ports, e)
 	}
 	return source.InstanceFeature(schema.NIC, ports), nil
 }
 
-func isNetwork(d *source.PCIDevice) bool {
-	return d.Is("02", "0c06") // the second is how early InfiniBand adapters call themselves
-}
-
 // physical rules out what comes and goes with pods: virtual interfaces,
-// subfunctions, switchdev representors and InfiniBand partitions.
+// subfunctions, switchdev representors and InfiniBand partitions. It also rules out
+// the double of a synthetic interface.
 func physical(host *source.Host, dir string) bool {
 	if strings.HasPrefix(dir, "sys/devices/virtual/") || strings.Contains(dir, ".sf.") {
 		return false
@@ -82,20 +83,24 @@ func physical(host *source.Host, dir string) bool {
 	if port := host.String(dir + "/phys_port_name"); strings.Contains(port, "vf") || strings.Contains(port, "pf") {
 		return false
 	}
-	return !host.Has(dir + "/parent")
+	return !host.Has(dir+"/parent") && !network.IsDouble(host.Root, dir)
 }
 
 // pciPorts describes each port of a function. A function without an interface,
 // because it is bound to VFIO or its interface is in a pod, still has one port.
 func (s Source) pciPorts(host *source.Host, d *source.PCIDevice, interfaces []string) []source.Elements {
+	rdma, hasRDMA := host.Network().RDMA[d]
 	function := source.PCIElements(d)
 	function.Text(schema.ElemModel, d.DeviceName)
-	function.Bool("ptp", host.Has(d.Dir+"/ptp"))
-	rdma := readRDMA(host, d)
-	rdma.describe(function, host)
-	function.Text(schema.ElemDeviceNodes, strings.Join(slices.Concat(rdma.nodes, d.Details().VFIONodes), ","))
+	function.Text(schema.ElemSlot, host.Slot(d))
+	describeDevice(function, host, d.Dir, hasRDMA)
+	function.Text("rdma_device", rdma.Name)
+	if rdma.Dir != "" {
+		function.Text("firmware_version", host.String(rdma.Dir+"/fw_ver"))
+	}
+	function.Text(schema.ElemDeviceNodes, strings.Join(slices.Concat(rdma.Nodes, d.Details().VFIONodes), ","))
 	if len(interfaces) == 0 {
-		rdma.describePort(function, host, 0)
+		describeRDMAPort(function, rdma.Ports[0])
 		return []source.Elements{function}
 	}
 
@@ -106,8 +111,8 @@ func (s Source) pciPorts(host *source.Host, d *source.PCIDevice, interfaces []st
 			port++
 		}
 		e := maps.Clone(function)
-		e.Positive("port", port)
-		rdma.describePort(e, host, port)
+		e.Positive(schema.ElemPort, port)
+		describeRDMAPort(e, rdma.Ports[port])
 		s.describeInterface(e, host, dir)
 		byPort[port] = e
 	}
@@ -118,8 +123,34 @@ func (s Source) pciPorts(host *source.Host, d *source.PCIDevice, interfaces []st
 	return ports
 }
 
+// describeDevice adds what the ports of one device share. An export that lists no
+// clocks or RDMA devices does not show that there are none.
+func describeDevice(e source.Elements, host *source.Host, dir string, hasRDMA bool) {
+	isExport := host.Export() != ""
+	if hasClock := host.Has(dir + "/ptp"); hasClock || !isExport {
+		e.Bool("ptp", hasClock)
+	}
+	if hasRDMA || !isExport || host.Has(network.RDMADir) {
+		e.Bool("rdma", hasRDMA)
+	}
+	e.Text("driver_version", host.DriverVersion(dir))
+}
+
+// describeRDMAPort adds what a port says of itself, for it need not have an interface.
+func describeRDMAPort(e source.Elements, port network.Port) {
+	e.Set(schema.ElemPortState, port.State)
+	e.Positive("speed_mbps", port.SpeedMbps)
+	if port.InfiniBand {
+		e["link_layer"] = "infiniband"
+	}
+}
+
 func (s Source) describeInterface(e source.Elements, host *source.Host, dir string) {
 	e.Text(schema.ElemName, path.Base(dir))
+	// An InfiniBand port can be active while its interface is not in use.
+	if e[schema.ElemPortState] == "" {
+		e.Set(schema.ElemPortState, network.InterfaceState(host.Root, dir))
+	}
 	// Without a link, drivers answer EINVAL, -1, or -1 as an unsigned number.
 	if speed := host.Int(dir + "/speed"); speed != 1<<16-1 && speed != 1<<32-1 {
 		e.Positive("speed_mbps", speed)

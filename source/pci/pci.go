@@ -8,6 +8,7 @@ import (
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
+	"github.com/nodeslice/nodeslice/internal/host/network"
 	"github.com/nodeslice/nodeslice/internal/host/pcibus"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
@@ -25,25 +26,25 @@ func (Source) Name() string { return "pci" }
 
 // Discover implements source.Source.
 func (s Source) Discover(ctx context.Context, host *source.Host) (nfd.Features, error) {
-	bus, err := host.PCI()
+	bus, err := host.AllPCI()
 	if err != nil {
 		return nfd.Features{}, err
 	}
 	devices := bus.Devices
 	if !s.All {
-		devices = slices.DeleteFunc(slices.Clone(devices), minor)
+		devices = slices.DeleteFunc(slices.Clone(devices), func(d *source.PCIDevice) bool { return minor(host, d) })
 	}
 	instances := make([]source.Elements, len(devices))
-	if err := pcibus.Each(ctx, devices, func(i int, d *source.PCIDevice) { instances[i] = describe(d) }); err != nil {
+	if err := pcibus.Each(ctx, devices, func(i int, d *source.PCIDevice) { instances[i] = describe(host, d) }); err != nil {
 		return nfd.Features{}, err
 	}
 	return source.InstanceFeature(schema.PCI, instances), nil
 }
 
 // minor reports whether a function is left out by default. A server has hundreds.
-func minor(d *source.PCIDevice) bool {
+func minor(host *source.Host, d *source.PCIDevice) bool {
 	switch {
-	case d.Virtual:
+	case d.Virtual, network.IsAdapter(d) && network.IsBehindSynthetic(host.Root, d):
 		return true
 	case accelerator.Kind(d) != "", d.Is("0502"): // CXL memory
 		return false
@@ -55,12 +56,13 @@ func minor(d *source.PCIDevice) bool {
 	return d.Is("06", "13") // bridges and placeholders
 }
 
-func describe(d *source.PCIDevice) source.Elements {
+func describe(host *source.Host, d *source.PCIDevice) source.Elements {
 	e := source.PCIElements(d)
 	e.Set(schema.ElemClass, d.Class)
 	e.Text(schema.ElemDeviceName, d.DeviceName)
 	e.Set(schema.ElemPhysFn, d.PhysFn)
 	e.Set(schema.ElemDeviceNodes, strings.Join(d.Details().VFIONodes, ","))
+	e.Text(schema.ElemSlot, host.Slot(d))
 	if details := d.Details(); details.SubsystemVendor != "0000" {
 		e.Set("subsystem_vendor", details.SubsystemVendor)
 		e.Set("subsystem_device", details.SubsystemDevice)

@@ -3,6 +3,8 @@
 package cputopo
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -49,20 +51,7 @@ func Read(root *sysfs.Root) *Topology {
 	}
 	t.Offline = max(len(present)-t.Online.Size(), 0)
 
-	// core_id repeats within a package and physical_package_id can be -1, so only
-	// the sets of siblings can be trusted.
-	t.Cores = t.siblings(root, "thread_siblings", "core_cpus")
-	byID := map[int64]int{}
-	for _, cpus := range t.siblings(root, "core_siblings", "package_cpus") {
-		id := root.Int(CPUDir(cpus.List()[0]) + "/topology/physical_package_id")
-		// Some kernels list only a die's CPUs as siblings.
-		if i, seen := byID[id]; seen && id >= 0 {
-			t.Packages[i].CPUs = t.Packages[i].CPUs.Union(cpus)
-			continue
-		}
-		byID[id] = len(t.Packages)
-		t.Packages = append(t.Packages, Package{id, cpus})
-	}
+	t.Cores, t.Packages = t.readCores(root), t.readPackages(root)
 	if len(t.Cores) == 0 {
 		t.Cores, _ = fromInfo(t.Info, t.Online)
 	}
@@ -70,6 +59,70 @@ func Read(root *sysfs.Root) *Topology {
 		_, t.Packages = fromInfo(t.Info, t.Online)
 	}
 	return t
+}
+
+// readCores goes by the sets of siblings, since core_id can repeat within a package.
+// Only where there are none does it go by ids.
+func (t *Topology) readCores(root *sysfs.Root) []cpuset.CPUSet {
+	cores, unplaced := t.siblings(root, "thread_siblings", "core_cpus")
+	if len(cores) > 0 {
+		for _, cpu := range unplaced {
+			cores = append(cores, cpuset.New(cpu))
+		}
+		return cores
+	}
+	byID := map[[2]int64]int{}
+	for _, cpu := range unplaced {
+		id := [2]int64{packageID(root, cpu), root.Int(CPUDir(cpu) + "/topology/core_id")}
+		if id[1] < 0 {
+			return nil
+		}
+		if _, seen := byID[id]; !seen {
+			byID[id] = len(cores)
+			cores = append(cores, cpuset.New())
+		}
+		cores[byID[id]] = cores[byID[id]].Union(cpuset.New(cpu))
+	}
+	return cores
+}
+
+// readPackages goes by the sets of siblings, since the id can be -1, and joins those
+// with the same id: some kernels list only a die's CPUs as siblings, or none.
+func (t *Topology) readPackages(root *sysfs.Root) []Package {
+	sets, unplaced := t.siblings(root, "core_siblings", "package_cpus")
+	var unknown []int
+	withID := map[int64][]int{}
+	for _, cpu := range unplaced {
+		if id := packageID(root, cpu); id >= 0 {
+			withID[id] = append(withID[id], cpu)
+		} else {
+			unknown = append(unknown, cpu)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(withID)) {
+		sets = append(sets, cpuset.New(withID[id]...))
+	}
+
+	var packages []Package
+	byID := map[int64]int{}
+	for _, cpus := range sets {
+		id := packageID(root, cpus.List()[0])
+		if i, seen := byID[id]; seen && id >= 0 {
+			packages[i].CPUs = packages[i].CPUs.Union(cpus)
+			continue
+		}
+		byID[id] = len(packages)
+		packages = append(packages, Package{id, cpus})
+	}
+	// A CPU without a topology is no evidence of another socket.
+	if len(packages) == 1 {
+		packages[0].CPUs = packages[0].CPUs.Union(cpuset.New(unknown...))
+	}
+	return packages
+}
+
+func packageID(root *sysfs.Root, cpu int) int64 {
+	return root.Int(CPUDir(cpu) + "/topology/physical_package_id")
 }
 
 func online(root *sysfs.Root, present []int) cpuset.CPUSet {
@@ -98,10 +151,9 @@ func online(root *sysfs.Root, present []int) cpuset.CPUSet {
 }
 
 // siblings partitions the online CPUs by a topology file, which has an old and a
-// new name. It reads one file for each set. A CPU that neither has the file nor
-// is named by a sibling is a set of its own, unless no CPU has the file.
-func (t *Topology) siblings(root *sysfs.Root, names ...string) []cpuset.CPUSet {
-	var sets []cpuset.CPUSet
+// new name. It reads one file for each set. It also returns the CPUs that neither
+// have the file nor are named by a sibling.
+func (t *Topology) siblings(root *sysfs.Root, names ...string) (sets []cpuset.CPUSet, unplaced []int) {
 	placed := map[int]bool{}
 	online := t.Online.List()
 	for _, cpu := range online {
@@ -124,12 +176,7 @@ func (t *Topology) siblings(root *sysfs.Root, names ...string) []cpuset.CPUSet {
 			sets = append(sets, cpuset.New(members...))
 		}
 	}
-	for _, cpu := range online {
-		if !placed[cpu] && len(placed) > 0 {
-			sets = append(sets, cpuset.New(cpu))
-		}
-	}
-	return sets
+	return sets, slices.DeleteFunc(online, func(cpu int) bool { return placed[cpu] })
 }
 
 func (t *Topology) readInfo() {

@@ -51,9 +51,9 @@ func (d *Device) readDetails(root *sysfs.Root) Details {
 	if details.TotalVFs = root.Int(d.Dir + "/sriov_totalvfs"); details.TotalVFs >= 0 {
 		details.NumVFs = root.Int(d.Dir + "/sriov_numvfs")
 	}
-	// What is on a root bus has no link, whatever it says. A bridge's link is
-	// reported by the device at its far end.
-	if card := d.card(); card.Parent != nil && !d.Is("0604") {
+	// A bridge's link is reported by the device at its far end. On a root bus only a
+	// card that was passed to a guest has a link, whatever a chipset function says.
+	if card := d.card(); card.Parent != nil && !d.Is("0604") || d.Is("01", "02", "03", "0b40", "12") {
 		details.readLink(root, card)
 	}
 	return details
@@ -65,16 +65,19 @@ func (details *Details) readLink(root *sysfs.Root, card *Device) {
 	if own.width < 0 {
 		return
 	}
-	port := card.Parent.ownLink()
-	details.UsableLinkSpeed = min(own.speed, port.speed)
-	possible := min(own.width, port.width) // a narrower slot is no fault
+	possible := own.width
+	if card.Parent != nil { // a guest may not see the port
+		port := card.Parent.ownLink()
+		details.UsableLinkSpeed = min(own.speed, port.speed)
+		possible = min(own.width, port.width) // a narrower slot is no fault
+	}
 	details.LinkWidth = possible
 	// A sleeping device may have dropped lanes, and asking would wake it.
 	if root.String(card.Dir+"/power/runtime_status") == "suspended" {
 		return
 	}
 	if current := lanes(root.Int(card.Dir + "/current_link_width")); current > 0 {
-		details.LinkWidth, details.Narrow = current, current < possible && !emulated(card.Parent)
+		details.LinkWidth, details.Narrow = current, current < possible && card.Parent != nil && !emulated(card.Parent)
 	}
 }
 

@@ -8,9 +8,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"regexp"
+	"strings"
 	"time"
 
+	"github.com/nodeslice/nodeslice/internal/host/network"
+	"github.com/nodeslice/nodeslice/internal/host/smbios"
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 )
 
@@ -41,10 +45,12 @@ func Write(w io.Writer, entries []sysfs.Entry) error {
 }
 
 // Scrub removes the identifiers that a probe comes across without asking for
-// them: serial numbers in proc/cpuinfo, and MAC addresses in the names that udev
-// gives USB network adapters.
+// them: serial numbers and asset tags in proc/cpuinfo, proc/sysinfo, SMBIOS and a
+// card's vital product data, and MAC addresses in the names that udev gives USB
+// network adapters.
 func Scrub(entries []sysfs.Entry) {
 	serial := regexp.MustCompile(`(?m)^Serial\s*:.*\n?|identification = \w+,\s*`)
+	hypervisorLine := regexp.MustCompile(`(?m)^(LPAR Number|VM\d+ Control Program):.*\n?`)
 	macName := regexp.MustCompile(`\b(en|wl|ww)x[0-9a-f]{12}\b`)
 	numbers := map[string]int{}
 	rename := func(name string) string {
@@ -59,8 +65,16 @@ func Scrub(entries []sysfs.Entry) {
 		if entry.Mode == fs.ModeSymlink {
 			entry.Data = macName.ReplaceAllStringFunc(entry.Data, rename)
 		}
-		if entry.Name == "proc/cpuinfo" {
+		switch {
+		case !entry.Mode.IsRegular():
+		case entry.Name == "proc/cpuinfo":
 			entry.Data = serial.ReplaceAllString(entry.Data, "")
+		case entry.Name == "proc/sysinfo":
+			entry.Data = strings.Join(hypervisorLine.FindAllString(entry.Data, -1), "")
+		case smbios.IsTableFile(entry.Name):
+			entry.Data = smbios.Scrub(entry.Data)
+		case path.Base(entry.Name) == "vpd":
+			entry.Data = network.ScrubVPD(entry.Data)
 		}
 	}
 }
