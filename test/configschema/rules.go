@@ -26,14 +26,24 @@ func addRules(root *schema) {
 	root.Required, root.Defs = []string{"version"}, definitions()
 	at(root, "version").Enum = enum(config.Version)
 	at(root, "probe.sources").Items.Enum = enum(probe.Names()...)
-	at(root, "claims.kinds").Items.Enum = enum(features.Kinds()...)
-	at(root, "claims.deviceAccess").Items.Enum = enum(features.Kinds()...)
+	addClaimRules(at(root, "claims"))
 	at(root, "agent.probeTimeout").Not = &schema{Type: "string", Pattern: `^[^1-9]*$`}
 	at(root, "agent.health.noExecute").Items.Enum = enum(append(features.FailureReasons(), "all")...)
 
 	addSelectorRules(at(root, "mapping.offer").Items)
 	addTaintRules(at(root, "mapping.taints").Items)
 	addFeatureRules(at(root, "mapping.features"))
+}
+
+func addClaimRules(claims *schema) {
+	kinds := enum(features.Kinds()...)
+	at(claims, "kinds").Items.Enum = kinds
+	at(claims, "deviceAccess").Items.Enum = kinds
+	at(claims, "share").PropertyNames = &schema{Enum: kinds}
+	at(claims, "share").AdditionalProperties.Minimum = new(1.0)
+	at(claims, "extendedResources").PropertyNames = &schema{Enum: kinds}
+	name := at(claims, "extendedResources").AdditionalProperties
+	name.Pattern, name.Not = labelName, &schema{Pattern: `^[^/]*$|kubernetes\.io/|^requests\.`}
 }
 
 func addFeatureRules(mappings *schema) {

@@ -115,7 +115,11 @@ func TestPrivileges(t *testing.T) {
 				slices.Sort(mounts[mount.ReadOnly])
 			}
 		}
-		if readOnly := []string{"/proc/cpuinfo", "/proc/driver", "/proc/meminfo", "/proc/sys/kernel", "/sys"}; !slices.Equal(mounts[true], readOnly) {
+		readOnly := []string{"/proc/cpuinfo", "/proc/driver", "/proc/meminfo", "/proc/sys/kernel", "/sys"}
+		if name == "claims" {
+			readOnly = slices.Insert(readOnly, 0, "/dev")
+		}
+		if !slices.Equal(mounts[true], readOnly) {
 			t.Errorf("%s reads %v, want %v", name, mounts[true], readOnly)
 		}
 		if !slices.Equal(mounts[false], want.writable) {
@@ -155,9 +159,10 @@ func installationOf(t *testing.T, rendered string) installation {
 
 func TestChartEqualsOverlays(t *testing.T) {
 	for overlay, flags := range map[string][]string{
-		"nodefeature": {"--set", "dra.enabled=false"},
-		"dra":         nil,
-		"claims":      {"--set", "config.claims.kinds={gpu},config.claims.deviceAccess={gpu}"},
+		"nodefeature":       {"--set", "dra.enabled=false"},
+		"dra":               nil,
+		"claims":            {"--set", "config.claims.kinds={gpu},config.claims.deviceAccess={gpu}"},
+		"extended-resource": {"--set", "config.claims.kinds={gpu},config.claims.deviceAccess={gpu},config.claims.extendedResources.gpu=amd.com/gpu"},
 	} {
 		if diff := cmp.Diff(installationOf(t, kustomize(t, rig.Manifests("overlays/"+overlay))), installationOf(t, chart(t, flags...))); diff != "" {
 			t.Errorf("%s (-overlay +chart):\n%s", overlay, diff)
@@ -209,6 +214,8 @@ func TestChartRefusesBadValues(t *testing.T) {
 	for values, want := range map[string]string{
 		"config.claims.kinds={gpus}":                  "/config/claims/kinds/0",
 		"config.claims.deviceAccess={gpu}":            "gpu must also be in config.claims.kinds",
+		"config.claims.share.nic=2":                   "share: nic must also be in config.claims.kinds",
+		"config.claims.extendedResources.gpu=gpu":     "/config/claims/extendedResources/gpu",
 		"config.claims.kinds={gpu},dra.enabled=false": "needs dra.enabled",
 		"config.claims=null":                          "missing property 'claims'",
 		"dra.driver=x' || true || '":                  "/dra/driver",

@@ -75,6 +75,11 @@
     {{- if .Values.config.claims.deviceAccess }}
     - name: cdi
       mountPath: /var/run/cdi
+    # Only to see which groups own the device nodes. The agent cannot open them.
+    - name: dev
+      mountPath: /host/dev
+      readOnly: true
+      recursiveReadOnly: IfPossible
     {{- end }}
     {{- if .Values.readsKmsg }}
     - name: kmsg
@@ -195,6 +200,9 @@
   hostPath:
     path: {{ quote $dra.cdiDir }}
     type: DirectoryOrCreate
+- name: dev
+  hostPath:
+    path: /dev
 {{- end }}
 {{- if .Values.readsKmsg }}
 - name: kmsg

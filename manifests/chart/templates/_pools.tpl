@@ -85,6 +85,11 @@ it keeps the pool off the nodes of those before it.
 {{- $claims := dict }}
 {{- $kinds := list }}
 {{- range include "nodeslice.pools" . | fromJsonArray }}
+  {{- range $kind, $name := .config.claims.extendedResources }}
+    {{- if ne $name (dig "extendedResources" $kind $name $claims) }}
+      {{- fail (printf "pools: the kind %s has one DeviceClass, so it can have only one name in config.claims.extendedResources" $kind) }}
+    {{- end }}
+  {{- end }}
   {{- $claims = merge $claims .config.claims }}
   {{- $kinds = concat $kinds (.config.claims.kinds | default list) }}
 {{- end }}

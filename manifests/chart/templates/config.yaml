@@ -5,9 +5,11 @@
 {{- if and $claims.kinds (not .Values.dra.enabled) }}
 {{- fail "config.claims.kinds needs dra.enabled" }}
 {{- end }}
-{{- range $claims.deviceAccess }}
+{{- range $key, $kinds := dict "deviceAccess" $claims.deviceAccess "share" (keys ($claims.share | default dict)) "extendedResources" (keys ($claims.extendedResources | default dict)) }}
+{{- range $kinds }}
 {{- if not (has . ($claims.kinds | default list)) }}
-{{- fail (printf "config.claims.deviceAccess: %s must also be in config.claims.kinds" .) }}
+{{- fail (printf "config.claims.%s: %s must also be in config.claims.kinds" $key .) }}
+{{- end }}
 {{- end }}
 {{- end }}
 ---

@@ -6,7 +6,8 @@
 {{- end }}
 {{- end }}
 {{- $driver := .Values.dra.driver }}
-{{- range (include "nodeslice.claims" . | fromJson).kinds }}
+{{- $claims := include "nodeslice.claims" . | fromJson }}
+{{- range $claims.kinds }}
 ---
 apiVersion: resource.k8s.io/{{ $version }}
 kind: DeviceClass
@@ -15,6 +16,9 @@ metadata:
   labels:
     {{- include "nodeslice.selector" $ | nindent 4 }}
 spec:
+  {{- with get ($claims.extendedResources | default dict) . }}
+  extendedResourceName: {{ quote . }}
+  {{- end }}
   selectors:
     - cel:
         expression: >-

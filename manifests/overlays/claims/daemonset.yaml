@@ -12,8 +12,16 @@ spec:
           volumeMounts:
             - name: cdi
               mountPath: /var/run/cdi
+            # Only to see which groups own the device nodes. The agent cannot open them.
+            - name: dev
+              mountPath: /host/dev
+              readOnly: true
+              recursiveReadOnly: IfPossible
       volumes:
         - name: cdi
           hostPath:
             path: /var/run/cdi
             type: DirectoryOrCreate
+        - name: dev
+          hostPath:
+            path: /dev

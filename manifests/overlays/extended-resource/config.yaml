@@ -1,0 +1,5 @@
+version: 1
+claims:
+  kinds: [gpu]
+  deviceAccess: [gpu]
+  extendedResources: {gpu: amd.com/gpu}
