@@ -11,3 +11,5 @@ fuzz:
 	$(FUZZ) FuzzRead ./internal/input/manifest
 	$(FUZZ) FuzzWrite ./internal/input/manifest
 	$(FUZZ) FuzzInput ./internal/translate
+	$(FUZZ) FuzzReport ./internal/host/nvidia/smi
+	$(FUZZ) FuzzLog ./internal/host/nvidia/xid

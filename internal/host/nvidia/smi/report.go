@@ -1,0 +1,46 @@
+// Package smi reads what `nvidia-smi -q -x` prints, from a file or by running it.
+package smi
+
+// Report is what nvidia-smi says of a machine's GPUs.
+type Report struct {
+	GPUs []GPU
+	// XML is the document in UTF-8, without its lists of processes.
+	XML string
+}
+
+// GPU is one GPU of a report. What nvidia-smi does not know is empty, false or 0.
+type GPU struct {
+	// Address is the PCI address as the kernel spells it.
+	Address string
+	// Architecture is a name such as "ada-lovelace".
+	Architecture string
+	MemoryBytes  int64
+	// Virtual is true for a vGPU in a guest.
+	Virtual bool
+	// HasMIG is true if the GPU can be in MIG mode.
+	HasMIG, MIGEnabled bool
+	MIGInstances       int64
+
+	// Uncorrectable counts the ECC errors since the driver was loaded.
+	Uncorrectable int64
+	// RepairPending is true if a row, page, channel or TPC is replaced at the next reset.
+	RepairPending bool
+	// RemapFailed is true if a bad row could not be replaced.
+	RemapFailed bool
+	// Unrepairable is true if the memory has passed one of NVIDIA's limits for a return.
+	Unrepairable bool
+	// RecoveryAction is what the driver wants done, such as "Reset".
+	RecoveryAction string
+	Fabric         Fabric
+}
+
+// Fabric is a GPU's place among NVSwitches. It is empty for a GPU that has none.
+type Fabric struct {
+	// State is "Not Started", "In Progress" or "Completed".
+	State string
+	// Status is "Success", or why the GPU could not join.
+	Status string
+	// Clique is "<cluster UUID>.<clique id>", if the fabric joins several machines.
+	Clique             string
+	Unhealthy, Reduced bool
+}
