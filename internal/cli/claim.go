@@ -117,7 +117,7 @@ func (a *app) claimCluster(ctx context.Context, flags claimFlags, given claim.Ma
 		if err != nil {
 			return cluster, err
 		}
-		if nodes, err = client.NodesByName(ctx, flags.in.Node); err != nil {
+		if nodes, err = selectedNodes(ctx, client, flags.in); err != nil {
 			return cluster, err
 		}
 		if err := cluster.Fetch(ctx, client, given.Claims); err != nil {

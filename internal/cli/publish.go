@@ -61,16 +61,21 @@ func (a *app) publishCommand() *cobra.Command {
 		write   writeFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "publish",
+		Use:   "publish [MACHINE...]",
 		Short: "Write a machine to the cluster, as a NodeFeature and as ResourceSlices",
-		Long: `Write this machine, a capture or NodeFeatures from files to the cluster, once.
+		Long: `Write this machine, or those that are named, to the cluster, once.
+` + shell.MachineHelp + `
+A capture's node is --node-name, or else is called after its file.
 
-Only what differs is written. With -f, features outside the domain hw can become
+Only what differs is written. Saved features outside the domain hw can become
 devices, but are not written again as a NodeFeature.`,
 		Example: `  nodeslice publish --node-name worker-1 --dry-run=server
   kubectl get nodefeatures -A -o yaml | nodeslice publish -f - --offer all`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.publish(cmd.Context(), in, mapping, write) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// With a part of a node's NodeFeatures, the rest of its devices would be removed.
+			in.Args, in.Strict = args, true
+			return a.publish(cmd.Context(), in, mapping, write)
+		},
 	}
 	in.RegisterLocal(cmd)
 	mapping.register(cmd)

@@ -118,7 +118,7 @@ func (a *app) evaluate(ctx context.Context, flags ruleFlags, objects []rule.Obje
 		if err != nil {
 			return nil, err
 		}
-		if nodes, err = client.NodesByName(ctx, flags.in.Node); err != nil {
+		if nodes, err = selectedNodes(ctx, client, flags.in); err != nil {
 			return nil, err
 		}
 		// nfd-master runs the rules for every Node, with or without features.

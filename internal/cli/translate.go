@@ -6,11 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
@@ -30,20 +28,25 @@ type translateFlags struct {
 func (a *app) translateCommand() *cobra.Command {
 	flags := translateFlags{output: "yaml"}
 	cmd := &cobra.Command{
-		Use:   "translate",
+		Use:   "translate [MACHINE...]",
 		Short: "Turn NodeFeatures into ResourceSlices, and back",
 		Long: `Turn NodeFeatures into ResourceSlices, one pool for each node, and back.
 
 Without --to, NodeFeatures become slices and slices become NodeFeatures. Slices with
---api-version are converted to that version. Without -f, --root or --cluster, the
-input is standard input.`,
+--api-version are converted to that version. Without a MACHINE or --cluster, the input
+is standard input.
+
+` + shell.MachineHelp,
 		Example: `  nodeslice probe -o yaml | nodeslice translate
   nodeslice translate --cluster --api-version v1beta1
   kubectl get resourceslices -o yaml | nodeslice translate --to nodefeature`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.translate(cmd.Context(), flags) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// Scripts rely on -f to print all nodes or none.
+			flags.in.Args, flags.in.Strict = args, len(args) == 0
+			return a.translate(cmd.Context(), flags)
+		},
 	}
-	flags.in.Register(cmd)
+	a.MachineFlags(cmd, &flags.in)
 	flags.mapping.register(cmd)
 	shell.ChoiceFlag(cmd, &flags.to, "to", "", "the kind to write", publish.ResourceSlice, publish.NodeFeature)
 	shell.ChoiceFlag(cmd, &flags.apiVersion, "api-version", "", "the slices' version (default v1)", sliceapi.Versions()...)
@@ -60,9 +63,9 @@ func (a *app) translate(ctx context.Context, flags translateFlags) error {
 	if err != nil {
 		return err
 	}
-	if in := &flags.in; len(in.Files) == 0 && in.Root == "" && !in.Cluster {
-		if file, ok := a.Stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-			return errors.New("no input: give -f, --root or --cluster, or pipe in nodeslice probe -o yaml")
+	if in := &flags.in; len(in.Args)+len(in.Files) == 0 && in.Root == "" && !in.Cluster {
+		if shell.IsTerminal(a.Stdin) {
+			return errors.New("no input: name a file or a capture, give --cluster, or pipe in nodeslice probe -o yaml")
 		}
 		in.Files = []string{"-"}
 	}

@@ -2,13 +2,13 @@ package local
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
+	"github.com/nodeslice/nodeslice/internal/fleet"
 	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/input/inventory"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
@@ -41,34 +41,32 @@ func (p *probeFlags) apply(cmd *cobra.Command, c *config.Probe) {
 func (a *app) probeCommand() *cobra.Command {
 	var flags probeFlags
 	var file featureFileFlags
-	var root, node, ns string
+	var in shell.InputFlags
 	output := "table"
 	cmd := &cobra.Command{
-		Use:   "probe",
+		Use:   "probe [MACHINE]",
 		Short: "Show this machine, or a captured one",
 		Long: `Show this machine's processors, memory, accelerators, network ports and disks.
 It reads /sys and /proc, and needs neither root nor a cluster. The yaml and json
-output is a NodeFeature.`,
+output is a NodeFeature.
+
+` + shell.MachineHelp,
 		Example: `  nodeslice probe
   nodeslice probe -o tree
-  nodeslice probe --root server.tar.gz --all -o yaml`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("unexpected argument %q (a capture goes after --root)", args[0])
-			}
-			return nil
-		},
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+  nodeslice probe server.tar.gz --all -o yaml
+  nodeslice probe -f nodes.yaml --node-name gpu-1`,
+		RunE: func(cmd *cobra.Command, args []string) error {
 			flags.apply(cmd, &a.Config.Probe)
 			output, err := file.resolve(cmd, output)
 			if err != nil {
 				return err
 			}
-			spec, err := a.ProbeSpec(cmd.Context(), root)
+			in.Args = args
+			machine, err := a.One(cmd.Context(), in)
 			if err != nil {
 				return err
 			}
+			spec := machine.Spec
 			switch output {
 			case "table":
 				_, err = io.WriteString(a.Stdout, cmp.Or(a.Screen().Table(spec.Features), "Nothing found.\n"))
@@ -79,18 +77,26 @@ output is a NodeFeature.`,
 			case FeatureFile, labelsOnly:
 				err = a.writeFeatureFile(file, output, spec)
 			default:
-				if node, err = shell.NodeName(node); err == nil {
-					err = manifest.Write(a.Stdout, output, inventory.NodeFeature(node, shell.Namespace(ns), spec))
-				}
+				err = a.writeNodeFeature(machine, in, output)
 			}
 			return err
 		},
 	}
-	shell.RootFlag(cmd, &root)
+	a.MachineFlags(cmd, &in)
 	flags.register(cmd)
 	shell.ChoiceFlag(cmd, &output, "output", "o", "`format`", "table", "tree", "yaml", "json", "matrix", FeatureFile, labelsOnly)
 	file.register(cmd)
-	shell.NodeNameFlag(cmd, &node)
-	shell.NamespaceFlag(cmd, &ns)
 	return cmd
+}
+
+// writeNodeFeature prints a saved machine under its own name, and a probed one under
+// --node-name or this host's.
+func (a *app) writeNodeFeature(machine fleet.Machine, in shell.InputFlags, format string) (err error) {
+	node := machine.Name
+	if machine.Probed || in.Node != "" {
+		if node, err = shell.NodeName(in.Node); err != nil {
+			return err
+		}
+	}
+	return manifest.Write(a.Stdout, format, inventory.NodeFeature(node, shell.Namespace(in.Namespace), machine.Spec))
 }

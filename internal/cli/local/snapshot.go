@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
+	"github.com/nodeslice/nodeslice/internal/host/exports"
 	"github.com/nodeslice/nodeslice/internal/host/snapshot"
-	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/machine/probe"
 )
@@ -21,7 +21,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 		Use:   "snapshot [FILE]",
 		Short: "Capture this machine in a small archive",
 		Long: `Write a .tar.gz of exactly the files that a probe reads, to FILE or standard
-output. Every command that takes --root can then use it in the machine's place.`,
+output. Every command that reads machines can then use it in this one's place.`,
 		Example: `  nodeslice snapshot server.tar.gz
   ssh server nodeslice snapshot > server.tar.gz`,
 		Args: cobra.MaximumNArgs(1),
@@ -30,16 +30,18 @@ output. Every command that takes --root can then use it in the machine's place.`
 			if !toFile && a.Screen().Width > 0 {
 				return errors.New("a snapshot is an archive: name a file, or redirect standard output")
 			}
-			machine, err := sysfs.Open(root)
+			machine, err := exports.Open(root)
 			if err != nil {
 				return err
 			}
 			// Everything is read, so that the snapshot can answer any later probe.
 			a.Config.Probe = config.Probe{Sources: probe.Names(), All: true, Identifiers: identifiers}
 			recorded, recording := machine.Record()
-			if _, err := a.ProbeMachine(cmd.Context(), recorded); err != nil {
+			outcome, err := probe.Machine(cmd.Context(), recorded, a.Config)
+			if err != nil {
 				return err
 			}
+			a.Notes(outcome.Notes)
 			entries := recording.Entries()
 			if !identifiers {
 				snapshot.Scrub(entries)
@@ -55,6 +57,8 @@ output. Every command that takes --root can then use it in the machine's place.`
 		},
 	}
 	shell.RootFlag(cmd, &root)
+	cmd.Flags().StringVarP(&root, "filename", "f", "", "the same as --root: the `machine` to capture")
+	cmd.MarkFlagsMutuallyExclusive("root", "filename")
 	cmd.Flags().BoolVar(&identifiers, "identifiers", false, "include serial numbers and MAC addresses")
 	return cmd
 }

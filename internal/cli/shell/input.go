@@ -1,16 +1,19 @@
 package shell
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"strings"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodeslice/nodeslice/internal/input/inventory"
+	"github.com/nodeslice/nodeslice/internal/fleet"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 )
+
+// MachineHelp is the part of a command's help that says what a MACHINE is.
+const MachineHelp = `A MACHINE is / for this one, a capture, a tool's export, a file of NodeFeatures,
+- for standard input, or a directory of those.`
 
 // ClusterFlags choose an API server.
 type ClusterFlags struct {
@@ -23,81 +26,92 @@ func (c *ClusterFlags) Register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&c.Context, "context", "", "`name` of the kubeconfig's context")
 }
 
-// InputFlags choose where a command gets its nodes: files, a cluster or a machine.
+// InputFlags choose the machines that a command reads.
 type InputFlags struct {
 	ClusterFlags
-	Files           []string
+	// Args are the command's MACHINE arguments, and Files the same given with -f.
+	Args, Files     []string
 	Root            string
 	Cluster         bool
+	Selector        string
 	Node, Namespace string
+
+	// The rest is set by the command.
 
 	// What --cluster reads: NodeFeatures, unless a command says otherwise.
 	ClusterSlices, NoClusterFeatures bool
+	// Keep, if set, chooses the features to hold of saved and cluster nodes.
+	Keep func(feature string) bool
+	// Other, if set, gets the documents of files that are neither NodeFeatures nor slices.
+	Other func(*manifest.Document) error
+	// Apart reads each argument by itself, and calls machines after their arguments.
+	Apart bool
+	// Strict makes Load fail for a file with a fault, which may hold a part of any node.
+	Strict bool
+
+	// takesArguments is false where only -f can name the nodes of a cluster.
+	takesArguments bool
 }
 
-// Register adds the flags to a command.
+// MachineFlags adds the flags of a command that takes MACHINE arguments.
+func (a *App) MachineFlags(cmd *cobra.Command, in *InputFlags) {
+	in.takesArguments = true
+	if a.ReadCluster == nil {
+		in.registerFiles(cmd)
+	} else {
+		in.Register(cmd)
+	}
+}
+
+// Register adds the flags that name machines, in files or in a cluster.
 func (in *InputFlags) Register(cmd *cobra.Command) {
 	in.RegisterLocal(cmd)
-	cmd.Flags().BoolVar(&in.Cluster, "cluster", false, "read from the cluster")
+	cmd.Flags().BoolVar(&in.Cluster, "cluster", false, "read from the cluster; a machine is then a node's name, or a pattern such as 'gpu-*'")
+	cmd.Flags().StringVarP(&in.Selector, "selector", "l", "", "with --cluster, only the nodes whose labels match a `selector`, as in kubectl")
 }
 
-// RegisterLocal is Register for a command that cannot read from a cluster.
+// RegisterLocal is Register for a command that writes to a cluster, and reads none.
 func (in *InputFlags) RegisterLocal(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVarP(&in.Files, "filename", "f", nil, "read a `file`, a directory, or - for standard input; may be repeated")
-	RootFlag(cmd, &in.Root)
+	in.registerFiles(cmd)
 	in.ClusterFlags.Register(cmd)
+}
+
+func (in *InputFlags) registerFiles(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&in.Files, "filename", "f", nil,
+		"read a `machine`: a file of objects, a capture, a directory of those, or - for standard input; may be repeated")
+	RootFlag(cmd, &in.Root)
 	NodeNameFlag(cmd, &in.Node)
 	NamespaceFlag(cmd, &in.Namespace)
 }
 
-// Load reads what the flags name, and without any, probes this machine. With files
-// or a cluster, --node-name picks one node.
-func (a *App) Load(ctx context.Context, in InputFlags) (*inventory.Inventory, error) {
-	if in.Node != "" {
-		if _, err := NodeName(in.Node); err != nil {
-			return nil, err
-		}
+// Selection returns the machines that the flags name.
+func (in *InputFlags) Selection() fleet.Selection {
+	return fleet.Selection{
+		Machines:  slices.Concat(in.Args, in.Files),
+		Root:      in.Root,
+		Cluster:   in.Cluster,
+		Node:      in.Node,
+		Namespace: in.Namespace,
+		Apart:     in.Apart,
 	}
-	inv := inventory.New(in.Namespace)
-	var err error
-	switch files := len(in.Files) > 0; {
-	case files && in.Cluster || in.Root != "" && (files || in.Cluster):
-		err = errors.New("give only one of -f, --root and --cluster")
-	case files:
-		err = a.loadFiles(inv, in)
-	case in.Cluster:
-		err = a.ReadCluster(ctx, inv, in)
-	default:
-		err = a.loadMachine(ctx, inv, in)
-	}
-	if err != nil {
-		return nil, err
-	}
-	a.Notes(inv.Notes)
-	return inv, nil
 }
 
-func (a *App) loadFiles(inv *inventory.Inventory, in InputFlags) error {
-	sawKind := false
-	err := a.Reader().Read(in.Files, func(doc *manifest.Document) error {
-		sawKind = sawKind || doc.Kind != ""
-		return inv.AddDocument(doc, func() (string, error) { return NodeName(in.Node) })
-	})
-	empty := len(inv.Nodes()) == 0 && !inv.HasSlices()
-	if err == nil && empty {
-		names := strings.Join(in.Files, ", ")
-		if names == "-" {
-			names = manifest.Stdin
-		}
-		err = fmt.Errorf("%s: %w", names, errNoObjects)
-	}
+func (in *InputFlags) check() error {
 	switch {
-	case empty && !sawKind && (errors.Is(err, errNoObjects) || errors.Is(err, manifest.ErrNotObjects)):
-		return fmt.Errorf("%w (if it is the table of nodeslice probe, add -o yaml to that command)", err)
-	case err == nil && in.Node != "":
-		return inv.Select(in.Node)
+	case in.Selector != "" && !in.Cluster:
+		return errors.New("-l selects by the labels of Nodes, so it needs --cluster")
+	case in.Root != "" && len(in.Args) > 0:
+		return errors.New("give a capture as an argument or with --root, not both")
+	case in.Cluster && len(in.Files) > 0 && (in.takesArguments || slices.ContainsFunc(in.Files, isFile)):
+		return fleet.ErrSeveralInputs
+	case in.Node != "":
+		_, err := NodeName(in.Node)
+		return err
 	}
-	return err
+	return nil
 }
 
-var errNoObjects = errors.New("no NodeFeature or ResourceSlice in it")
+func isFile(name string) bool {
+	_, err := os.Stat(name)
+	return err == nil || name == fleet.StandardInput
+}

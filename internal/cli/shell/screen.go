@@ -20,3 +20,9 @@ func (a *App) Screen() render.Screen {
 	}
 	return render.Screen{Width: width, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
+
+// IsTerminal reports whether a stream, such as App.Stdin, is a terminal.
+func IsTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}

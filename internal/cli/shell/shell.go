@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodeslice/nodeslice/internal/fleet"
 	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/input/inventory"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
@@ -30,12 +31,14 @@ type App struct {
 	// ReadCluster serves --cluster. A program without it has no such flag.
 	ReadCluster func(context.Context, *inventory.Inventory, InputFlags) error
 
-	noted map[string]bool
+	noted      map[string]bool
+	incomplete bool
+	progress   *progress
 }
 
 // New returns an App with the default configuration.
 func New(stdin io.Reader, stdout, stderr io.Writer) *App {
-	return &App{Stdin: stdin, Stdout: stdout, Stderr: stderr, Config: config.Default(), noted: map[string]bool{}}
+	return &App{Stdin: stdin, Stdout: stdout, Stderr: stderr, Config: config.Default(), noted: map[string]bool{}, progress: newProgress(stderr)}
 }
 
 // Execute runs a program's root command, and returns the exit status: 0 for
@@ -58,16 +61,29 @@ func (a *App) Execute(root *cobra.Command, args []string) int {
 	}
 	refuseSecondValues(root)
 
-	switch err := root.Execute(); {
+	err := root.Execute()
+	a.EndProgress()
+	answered := err == nil || errors.Is(err, ErrNo)
+	switch {
+	case a.incomplete && (answered || errors.Is(err, fleet.ErrNoMachine)):
+		return 2 // Skip has given the reasons
 	case err == nil:
 		return 0
-	case errors.Is(err, ErrNo):
+	case answered:
 		return 1
-	default:
-		a.Notef("%v", err)
-		return 2
 	}
+	a.Notef("%v", err)
+	return 2
 }
+
+// Skip names something that the command goes on without. The exit status will be 2.
+func (a *App) Skip(err error) {
+	a.incomplete = true
+	a.Notef("%v", err)
+}
+
+// Incomplete reports whether anything was skipped.
+func (a *App) Incomplete() bool { return a.incomplete }
 
 func (a *App) loadConfig(file string) (err error) {
 	if file == "" {
@@ -85,7 +101,8 @@ func (a *App) loadConfig(file string) (err error) {
 // Notef writes one line to standard error. Its arguments may come from hardware
 // or a file, so they cannot add lines or terminal escapes.
 func (a *App) Notef(format string, args ...any) {
-	fmt.Fprintln(a.Stderr, "nodeslice:", text.Printable(fmt.Sprintf(format, args...)))
+	line := text.Printable(fmt.Sprintf(format, args...))
+	a.progress.without(func() { fmt.Fprintln(a.Stderr, "nodeslice:", line) })
 }
 
 // Reader reads files, and writes what it passes over to standard error.

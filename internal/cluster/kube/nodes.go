@@ -8,9 +8,9 @@ import (
 )
 
 // NodesByName returns the labels, annotations, taints and capacity of one Node or,
-// if name is empty, of all.
-func (c *Client) NodesByName(ctx context.Context, name string) (map[string]*corev1.Node, error) {
-	var options metav1.ListOptions
+// if name is empty, of all that match a label selector.
+func (c *Client) NodesByName(ctx context.Context, name, labelSelector string) (map[string]*corev1.Node, error) {
+	options := metav1.ListOptions{LabelSelector: labelSelector}
 	if name != "" {
 		options.FieldSelector = "metadata.name=" + name
 	}

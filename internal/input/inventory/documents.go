@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"errors"
 	"strings"
 
 	resourcev1 "k8s.io/api/resource/v1"
@@ -15,99 +14,107 @@ import (
 // OpenShiftAPIVersion is where OpenShift's NFD operator has NFD's kinds.
 const OpenShiftAPIVersion = "nfd.openshift.io/v1alpha1"
 
-// AddDocument adds a NodeFeature, a ResourceSlice of any version, or the bare
-// features that `nfd export features` prints. It passes over unrelated objects.
-// defaultNode names the node of features that do not say.
+// AddDocument adds what Decode finds in a document.
 func (inv *Inventory) AddDocument(doc *manifest.Document, defaultNode func() (string, error)) error {
+	o, err := inv.Decode(doc, defaultNode)
+	if o == nil {
+		return err
+	}
+	return inv.Add(o)
+}
+
+// Decode reads a NodeFeature, a ResourceSlice of any version, or the bare features
+// that `nfd export features` prints. It returns nil for an unrelated object.
+// defaultNode names the node of features that do not say.
+func (inv *Inventory) Decode(doc *manifest.Document, defaultNode func() (string, error)) (o *Object, err error) {
 	has := func(key string) bool { return manifest.Field(doc.Node, key) != nil }
 	group, _, _ := strings.Cut(doc.APIVersion, "/")
 	switch {
 	case doc.Kind == "NodeFeature":
-		return inv.addFeatureDocument(doc, defaultNode)
+		o, err = inv.decodeNodeFeature(doc, defaultNode)
 	case doc.Kind == sliceapi.Kind && (group == resourcev1.GroupName || !strings.Contains(group, ".")):
-		return inv.addSliceDocument(doc)
+		o, err = inv.decodeSlice(doc)
 	case doc.Kind == "" && (has("spec") || group == nfd.SchemeGroupVersion.Group || group == resourcev1.GroupName):
-		return doc.Errorf("no kind")
+		err = doc.Errorf("no kind")
 	case doc.Kind == "" && (has("flags") || has("attributes") || has("instances")):
-		var object nfd.NodeFeature
-		if err := doc.Decode(&object.Spec.Features); err != nil {
-			return err
+		var feature nfd.NodeFeature
+		if err = doc.Decode(&feature.Spec.Features); err == nil {
+			o, err = inv.placeFeature(doc, feature, defaultNode)
 		}
-		return inv.addUnlabelled(doc, object, defaultNode)
+	default:
+		return nil, misspeltKind(doc, group)
 	}
-	// No other kind of these groups has these fields, so the kind is misspelt.
+	if err != nil {
+		return nil, err
+	}
+	o.where = strings.TrimSuffix(doc.Errorf("").Error(), ": ")
+	return o, nil
+}
+
+// misspeltKind looks for fields that no other kind of NFD's and DRA's groups has.
+func misspeltKind(doc *manifest.Document, group string) error {
 	switch spec := manifest.Field(doc.Node, "spec"); {
 	case group == nfd.SchemeGroupVersion.Group && manifest.Field(spec, "features") != nil:
 		return doc.Errorf("unknown kind %q; did you mean NodeFeature?", doc.Kind)
-	case group == resourcev1.GroupName && (manifest.Field(spec, "pool") != nil || has("namedResources")):
+	case group == resourcev1.GroupName && (manifest.Field(spec, "pool") != nil || manifest.Field(doc.Node, "namedResources") != nil):
 		return doc.Errorf("unknown kind %q; did you mean %s?", doc.Kind, sliceapi.Kind)
 	}
 	return nil
 }
 
-func (inv *Inventory) addFeatureDocument(doc *manifest.Document, defaultNode func() (string, error)) error {
+func (inv *Inventory) decodeNodeFeature(doc *manifest.Document, defaultNode func() (string, error)) (*Object, error) {
 	if want := nfd.SchemeGroupVersion.String(); doc.APIVersion != want && doc.APIVersion != OpenShiftAPIVersion {
-		return doc.Errorf("unknown apiVersion %q (want %s)", doc.APIVersion, want)
+		return nil, doc.Errorf("unknown apiVersion %q (want %s)", doc.APIVersion, want)
 	}
-	var object nfd.NodeFeature
-	if err := doc.Decode(&object); err != nil {
-		return err
+	var feature nfd.NodeFeature
+	if err := doc.Decode(&feature); err != nil {
+		return nil, err
 	}
 	if manifest.Field(doc.Node, "spec") == nil {
-		return doc.Errorf("no spec")
+		return nil, doc.Errorf("no spec")
 	}
-	node, ok := object.Labels[nfd.NodeFeatureObjNodeNameLabel]
-	if !ok {
-		return inv.addUnlabelled(doc, object, defaultNode)
-	}
-	return inv.addChecked(doc, node, object)
+	return inv.placeFeature(doc, feature, defaultNode)
 }
 
-// addUnlabelled adds features that have no node-name label.
-func (inv *Inventory) addUnlabelled(doc *manifest.Document, object nfd.NodeFeature, defaultNode func() (string, error)) error {
-	node := strings.TrimSuffix(object.Name, nameSuffix)
-	if node != "" {
-		note := doc.Errorf("no label %s, without which NFD ignores it; taking it for node %s", nfd.NodeFeatureObjNodeNameLabel, node)
-		inv.Notes = append(inv.Notes, note.Error())
-		return inv.addChecked(doc, node, object)
+// placeFeature finds the node of a NodeFeature: by its label, else by its name, else
+// the default.
+func (inv *Inventory) placeFeature(doc *manifest.Document, feature nfd.NodeFeature, defaultNode func() (string, error)) (*Object, error) {
+	node, labelled := feature.Labels[nfd.NodeFeatureObjNodeNameLabel]
+	note := ""
+	if !labelled {
+		node = strings.TrimSuffix(feature.Name, nameSuffix)
+		note = doc.Errorf("no label %s, without which NFD ignores it; taking it for node %s", nfd.NodeFeatureObjNodeNameLabel, node).Error()
 	}
-	node, err := defaultNode()
-	if err != nil {
-		return doc.Errorf("%w", err)
+	if !labelled && node == "" {
+		var err error
+		if node, err = defaultNode(); err != nil {
+			return nil, doc.Errorf("%w", err)
+		}
+		feature.Name, note = node, "" // as nfd-worker would call it
 	}
-	object.Name = node // as nfd-worker would call it
-	return inv.addChecked(doc, node, object)
-}
-
-func (inv *Inventory) addChecked(doc *manifest.Document, node string, object nfd.NodeFeature) error {
 	if !IsNodeName(node) {
-		return doc.Errorf("%q cannot be a Node's name; set the label %s to a lower-case DNS name", node, nfd.NodeFeatureObjNodeNameLabel)
+		return nil, doc.Errorf("%q cannot be a Node's name; set the label %s to a lower-case DNS name", node, nfd.NodeFeatureObjNodeNameLabel)
 	}
-	if err := inv.AddFeature(node, object); err != nil {
-		return doc.Errorf("%w", err)
-	}
-	return nil
+	o := inv.featureObject(node, feature)
+	o.Note = note
+	return o, nil
 }
 
-func (inv *Inventory) addSliceDocument(doc *manifest.Document) error {
+func (inv *Inventory) decodeSlice(doc *manifest.Document) (*Object, error) {
 	var decodeErr error // names the document already
 	slice, err := sliceapi.Decode(doc.APIVersion, func(target any) error {
 		decodeErr = doc.Decode(target)
 		return decodeErr
 	})
-	if decodeErr != nil {
-		return decodeErr
+	switch {
+	case decodeErr != nil:
+		return nil, decodeErr
+	case err != nil:
+		return nil, doc.Errorf("%w", err)
+	case slice.Spec.Driver == "":
+		return nil, doc.Errorf("no driver")
 	}
-	if err == nil && slice.Spec.Driver == "" {
-		err = errors.New("no driver")
-	}
-	if err == nil {
-		err = inv.AddSlice(slice)
-	}
-	if err != nil {
-		return doc.Errorf("%w", err)
-	}
-	return nil
+	return inv.sliceObject(slice)
 }
 
 // IsNodeName reports whether a Node can have a name.

@@ -24,6 +24,12 @@ type Document struct {
 	indexes map[*yaml.Node]map[string]entry
 }
 
+// NoteTo sends the document's notes to note instead of the Reader's Note, so that it can
+// be decoded on another goroutine. Notes of the same kind differ only in their places.
+func (d *Document) NoteTo(note func(kind, note string)) {
+	d.notes = &notes{note: note, seen: map[string]bool{}}
+}
+
 // Errorf returns an error that names the document.
 func (d *Document) Errorf(format string, args ...any) error {
 	where := fmt.Sprintf("%s: document %d", d.File, d.Index)

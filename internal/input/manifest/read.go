@@ -53,14 +53,14 @@ type Reader struct {
 
 // notes passes each kind of note on once, however many objects give cause for it.
 type notes struct {
-	note func(string)
+	note func(kind, note string)
 	seen map[string]bool
 }
 
 func (n *notes) once(kind, note string) {
 	if !n.seen[kind] {
 		n.seen[kind] = true
-		n.note(note)
+		n.note(kind, note)
 	}
 }
 
@@ -80,7 +80,7 @@ func ReadStream(name string, r io.Reader, each func(*Document) error) error {
 func (r Reader) Read(paths []string, each func(*Document) error) error {
 	w := walker{each: each}
 	if r.Note != nil {
-		w.notes = &notes{note: r.Note, seen: map[string]bool{}}
+		w.notes = &notes{note: func(_, note string) { r.Note(note) }, seen: map[string]bool{}}
 	}
 	for _, path := range paths {
 		var err error

@@ -49,21 +49,37 @@ func New(exact bool) *Comparison {
 
 // Add adds a machine.
 func (c *Comparison) Add(name string, spec nfd.NodeFeatureSpec) {
-	c.machines++
+	c.AddPrepared(c.Prepare(name, spec))
+}
+
+// Prepared is a machine that is ready to be added.
+type Prepared struct {
+	name    string
+	machine machine
+	digest  [sha256.Size]byte
+}
+
+// Prepare does the slow part of Add. It is safe for concurrent use.
+func (c *Comparison) Prepare(name string, spec nfd.NodeFeatureSpec) Prepared {
 	m := c.newMachine(spec)
-	digest := c.digest(m)
-	for _, group := range c.byDigest[digest] {
-		if c.sameMemory(group.machine, m) {
-			group.Nodes = append(group.Nodes, name)
+	return Prepared{name, m, c.digest(m)}
+}
+
+// AddPrepared puts a machine into its group.
+func (c *Comparison) AddPrepared(p Prepared) {
+	c.machines++
+	for _, group := range c.byDigest[p.digest] {
+		if c.sameMemory(group.machine, p.machine) {
+			group.Nodes = append(group.Nodes, p.name)
 			return
 		}
 	}
-	group := &Group{Nodes: []string{name}, machine: m}
+	group := &Group{Nodes: []string{p.name}, machine: p.machine}
 	c.groups = append(c.groups, group)
-	c.byDigest[digest] = append(c.byDigest[digest], group)
+	c.byDigest[p.digest] = append(c.byDigest[p.digest], group)
 }
 
-// Machines counts the calls of Add.
+// Machines counts the machines that were added.
 func (c *Comparison) Machines() int { return c.machines }
 
 // digest covers everything that must be equal within a group.
