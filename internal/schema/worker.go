@@ -13,6 +13,14 @@ func workerRow(name string, kind Type, meaning, example string) Element {
 
 func workerBool(name, meaning string) Element { return workerRow(name, Bool, meaning, "true") }
 
+// workerTrue declares a boolean that is left out unless it is true.
+func workerTrue(name, meaning string) Element { return workerChoice(name, Bool, meaning, "true") }
+
+// workerChoice declares an element that has one of a few values. The first is its example.
+func workerChoice(name string, kind Type, meaning string, values ...string) Element {
+	return Element{Name: name, Type: kind, Meaning: meaning, Example: values[0], Values: values}
+}
+
 func workerID(name, meaning, example string) Element {
 	return Element{Name: name, Type: String, Meaning: meaning, Example: example, Pattern: "^[0-9a-f]{4}$"}
 }
@@ -23,43 +31,43 @@ func workerSet(name string, shape Shape, meaning string, elements ...Element) Fe
 
 func workerCPU() Table {
 	return Table{
-		workerSet("cpu.cpuid", Flags, "instruction-set extensions, from CPUID or HWCAP", workerBool("*", "an extension in upper case, such as AVX2")),
+		workerSet("cpu.cpuid", Flags, "instruction-set extensions, from CPUID or HWCAP", workerBool("*", "an extension as NFD names it, such as AVX2, SSE42 or VFPv4")),
 		workerSet("cpu.cpuid", Attributes, "extensions that have a version", workerRow("AVX10_VERSION", Int, "version of AVX10", "1")),
 		workerSet("cpu.model", Attributes, "the processor's model numbers",
 			workerRow("vendor_id", String, "vendor, as NFD spells it", "Intel"),
 			workerRow("family", Int, "family number", "6"),
 			workerRow("id", Int, "model number", "106"),
-			workerRow("hypervisor", String, "hypervisor, or none", "none")),
+			workerRow("hypervisor", String, "hypervisor, such as kvm or vmware, or none", "none")),
 		workerSet("cpu.cstate", Attributes, "the intel_idle driver", workerBool("enabled", "sleep states are in use")),
 		workerSet("cpu.pstate", Attributes, "the intel_pstate driver",
-			workerRow("status", String, "mode of the driver", "active"),
+			workerChoice("status", String, "mode of the driver", "active", "passive"),
 			workerBool("turbo", "turbo frequencies are allowed"),
-			workerRow("scaling_governor", String, "governor, if all CPUs have the same", "performance")),
+			workerChoice("scaling_governor", String, "governor in active mode, if all CPUs have the same", "performance", "powersave")),
 		workerSet("cpu.rdt", Attributes, "Intel Resource Director Technology",
-			workerBool("RDTMON", "monitoring"),
-			workerBool("RDTCMT", "cache monitoring"),
-			workerBool("RDTMBM", "memory bandwidth monitoring"),
-			workerBool("RDTL3CA", "L3 cache allocation"),
-			workerBool("RDTL2CA", "L2 cache allocation"),
-			workerBool("RDTMBA", "memory bandwidth allocation"),
+			workerTrue("RDTMON", "monitoring"),
+			workerTrue("RDTCMT", "cache monitoring"),
+			workerTrue("RDTMBM", "memory bandwidth monitoring"),
+			workerTrue("RDTL3CA", "L3 cache allocation"),
+			workerTrue("RDTL2CA", "L2 cache allocation"),
+			workerTrue("RDTMBA", "memory bandwidth allocation"),
 			workerRow("RDTL3CA_NUM_CLOSID", Int, "classes of service for L3 allocation", "15")),
 		workerSet("cpu.security", Attributes, "confidential computing; an element is absent rather than false",
-			workerBool("sgx.enabled", "Intel SGX is on"),
+			workerTrue("sgx.enabled", "Intel SGX is on"),
 			workerRow("sgx.epc", Capacity, "bytes of SGX enclave memory", "68719476736"),
-			workerBool("tdx.enabled", "the host can run Intel TDX guests"),
+			workerTrue("tdx.enabled", "the host can run Intel TDX guests"),
 			workerRow("tdx.total_keys", Int, "TDX keys of the host", "63"),
-			workerBool("tdx.protected", "this is a TDX guest"),
-			workerBool("sev.enabled", "the host can run AMD SEV guests"),
+			workerTrue("tdx.protected", "this is a TDX guest"),
+			workerTrue("sev.enabled", "the host can run AMD SEV guests"),
 			workerRow("sev.asids", Int, "SEV address spaces", "509"),
-			workerBool("sev.es.enabled", "the host can run SEV-ES guests"),
+			workerTrue("sev.es.enabled", "the host can run SEV-ES guests"),
 			workerRow("sev.encrypted_state_ids", Int, "address spaces for SEV-ES and SEV-SNP", "99"),
-			workerBool("sev.snp.enabled", "the host can run SEV-SNP guests"),
-			workerBool("se.enabled", "IBM Secure Execution is on")),
+			workerTrue("sev.snp.enabled", "the host can run SEV-SNP guests"),
+			workerTrue("se.enabled", "IBM Secure Execution is on")),
 		workerSet("cpu.sst", Attributes, "Intel Speed Select", workerBool("bf.enabled", "some cores have a higher base frequency")),
 		workerSet("cpu.topology", Attributes, "sockets and threads",
 			workerBool("hardware_multithreading", "a core has more than one thread"),
 			workerRow("socket_count", Int, "sockets", "2")),
-		workerSet("cpu.coprocessor", Attributes, "POWER coprocessors", workerBool("nx_gzip", "the gzip unit is there")),
+		workerSet("cpu.coprocessor", Attributes, "POWER coprocessors", workerTrue("nx_gzip", "the gzip unit is there")),
 	}
 }
 
@@ -107,7 +115,8 @@ func workerDevices() Table {
 	byName := [][]string{{"name"}}
 	link := []Element{
 		{Name: "name", Type: String, Scope: PerPlace, Meaning: "interface name", Example: "eth0"},
-		{Name: "operstate", Type: String, Scope: PerMoment, Meaning: "state of the link", Example: "up"},
+		{Name: "operstate", Type: String, Scope: PerMoment, Meaning: "state of the link", Example: "up",
+			Values: []string{"up", "down", "unknown", "dormant", "testing", "lowerlayerdown", "notpresent"}},
 		workerRow("speed", Int, "current speed in Mb/s, or -1", "25000"),
 		workerRow("mtu", Int, "MTU in bytes", "1500"),
 	}
@@ -119,7 +128,7 @@ func workerDevices() Table {
 			workerID("subsystem_vendor", "subsystem vendor id", "10de"),
 			workerID("subsystem_device", "subsystem device id", "134f"),
 			workerRow("sriov_totalvfs", Int, "VFs that it can have", "16"),
-			workerRow("iommu_group/type", String, "type of its IOMMU domain", "DMA"),
+			workerChoice("iommu_group/type", String, "type of its IOMMU domain", "DMA", "DMA-FQ", "identity", "unmanaged", "blocked", "unknown"),
 			workerRow("iommu/intel-iommu/version", String, "version of its Intel IOMMU", "6:0"),
 		}},
 		{Name: "usb.device", Shape: Instances, Meaning: "USB devices", Identity: [][]string{{"vendor", "device", "serial"}}, Elements: []Element{
@@ -137,7 +146,7 @@ func workerDevices() Table {
 			{Name: "name", Type: String, Scope: PerPlace, Meaning: "kernel name", Example: "nvme0n1"},
 			{Name: "rotational", Type: Int, Meaning: "1 for a spinning disk", Example: "0", Values: []string{"0", "1"}},
 			{Name: "dax", Type: Int, Meaning: "1 if it allows direct access", Example: "0", Values: []string{"0", "1"}},
-			workerRow("zoned", String, "zone model", "none"),
+			workerChoice("zoned", String, "zone model", "none", "host-aware", "host-managed"),
 			workerRow("nr_zones", Int, "zones", "0"),
 		}},
 		{Name: "memory.nv", Shape: Instances, Meaning: "NVDIMM devices", Identity: byName, Elements: []Element{

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -24,6 +25,8 @@ const TaintTwice = "once a Node has had both, nfd-master can no longer change it
 // concurrent use.
 type Engine struct {
 	master Master
+	// worker holds nfd-worker's rules, which see only its features and each other's output.
+	worker []*program
 	// rules holds the rules of all NodeFeatureRules, which see each other's output.
 	rules []*program
 	// groups holds the rules of each NodeFeatureGroup, which see only their own.
@@ -46,9 +49,12 @@ func NewEngine(objects []Object, master Master) (*Engine, error) {
 			}
 			programs = append(programs, p)
 		}
-		if o.Kind == KindGroup {
+		switch o.Kind {
+		case KindGroup:
 			e.groups = append(e.groups, programs)
-		} else {
+		case KindWorker:
+			e.worker = append(e.worker, programs...)
+		default:
 			e.rules = append(e.rules, programs...)
 		}
 	}
@@ -70,6 +76,13 @@ func (e *Engine) Evaluate(node string, objects []nfd.NodeFeature) (Result, error
 	if err != nil {
 		return Result{}, err
 	}
+	if e.worker != nil {
+		first, _, err := runAll(e.worker, node, workerFeatures(merged))
+		if err != nil {
+			return Result{}, err
+		}
+		outcomes = append(first, outcomes...)
+	}
 	result := e.output(node, objects, outcomes, features)
 	for _, group := range e.groups {
 		outcomes, _, err := runAll(group, node, merged)
@@ -82,6 +95,21 @@ func (e *Engine) Evaluate(node string, objects []nfd.NodeFeature) (Result, error
 		result.Rules = append(result.Rules, outcomes...)
 	}
 	return result, nil
+}
+
+// workerFeatures returns those of a node's features that nfd-worker has itself.
+func workerFeatures(all nfd.Features) nfd.Features {
+	own := nfd.Features{Flags: maps.Clone(all.Flags), Attributes: maps.Clone(all.Attributes), Instances: maps.Clone(all.Instances)}
+	maps.DeleteFunc(own.Flags, func(name string, _ nfd.FlagFeatureSet) bool { return !WorkerSees(name) })
+	maps.DeleteFunc(own.Attributes, func(name string, _ nfd.AttributeFeatureSet) bool { return !WorkerSees(name) })
+	maps.DeleteFunc(own.Instances, func(name string, _ nfd.InstanceFeatureSet) bool { return !WorkerSees(name) })
+	return own
+}
+
+// WorkerSees reports whether a feature is in the domain of one of nfd-worker's sources.
+func WorkerSees(feature string) bool {
+	domain, _, _ := strings.Cut(feature, ".")
+	return slices.Contains([]string{"cpu", "kernel", "local", "memory", "network", "pci", "storage", "system", "usb", nfd.RuleBackrefDomain}, domain)
 }
 
 // runAll runs rules in turn, and returns the node's features with rule.matched.
@@ -119,14 +147,14 @@ func (e *Engine) output(node string, objects []nfd.NodeFeature, outcomes []Outco
 	}
 	for _, o := range objects {
 		if thirdParty := o.Namespace != m.Namespace || o.Name != node; !thirdParty || !m.Restrictions.DenyNodeFeatureLabels {
-			m.addKeys(r.Labels, o.Spec.Labels)
+			maps.Copy(r.Labels, m.written(o.Spec.Labels))
 		}
 	}
 	var taints []corev1.Taint
 	for _, o := range outcomes {
-		m.addKeys(r.Labels, o.Labels)
-		m.addKeys(r.Annotations, o.Annotations)
-		m.addKeys(r.ExtendedResources, o.ExtendedResources)
+		r.add(Label, r.Labels, m.written(o.Labels), o)
+		r.add(Annotation, r.Annotations, m.written(o.Annotations), o)
+		r.add(Resource, r.ExtendedResources, m.written(o.ExtendedResources), o)
 		taints = append(taints, o.Taints...)
 	}
 
@@ -159,6 +187,20 @@ func (e *Engine) output(node string, objects []nfd.NodeFeature, outcomes []Outco
 		r.Taints = r.Taints[:0]
 	}
 	return r
+}
+
+// add puts a rule's output of one kind into all, and records the values that it replaces.
+func (r *Result) add(kind string, all, output map[string]string, by Outcome) {
+	var replaced []Dropped
+	for key, value := range output {
+		if earlier, set := all[key]; set && earlier != value {
+			reason := fmt.Sprintf("the later rule %s/%s replaces the value with %q", by.Object, by.Name, value)
+			replaced = append(replaced, Dropped{Kind: kind, Key: key, Value: earlier, Reason: reason})
+		}
+		all[key] = value
+	}
+	slices.SortFunc(replaced, func(a, b Dropped) int { return strings.Compare(a.Key, b.Key) })
+	r.Dropped = append(r.Dropped, replaced...)
 }
 
 // filter resolves @ values, if features is given, and drops what check rejects.
@@ -214,7 +256,7 @@ func (r *Result) drop(kind, key, value string, err error) (refused bool) {
 	return errors.Is(err, ErrRefused)
 }
 
-// Consequence words an error of one of Master's checks, with what else is lost
+// Consequence describes an error of one of Master's checks, and says what else is lost
 // if the API server refuses the output.
 func Consequence(kind string, err error) string {
 	if !errors.Is(err, ErrRefused) {

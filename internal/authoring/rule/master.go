@@ -49,15 +49,20 @@ func (m Master) Key(key string) string {
 	return path.Join(nfd.FeatureLabelNs, key)
 }
 
-// addKeys copies from into to, under the written names. Of a bare key and its
-// prefixed twin, the twin wins.
-func (m Master) addKeys(to, from map[string]string) {
-	for key, value := range from {
-		written := m.Key(key)
-		if _, twin := from[written]; !twin || written == key {
-			to[written] = value
+// written returns values under the keys that Key gives. If a key is there with and
+// without the prefix, the value of the prefixed one counts.
+func (m Master) written(values map[string]string) map[string]string {
+	if len(values) == 0 {
+		return nil
+	}
+	out := make(map[string]string, len(values))
+	for key, value := range values {
+		full := m.Key(key)
+		if _, both := values[full]; !both || full == key {
+			out[full] = value
 		}
 	}
+	return out
 }
 
 // CheckLabel says why a label would not reach the Node.

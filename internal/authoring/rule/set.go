@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"maps"
 	"slices"
@@ -22,59 +21,34 @@ import (
 const (
 	KindRule  = "NodeFeatureRule"
 	KindGroup = "NodeFeatureGroup"
+	// KindWorker is the rules in nfd-worker's configuration, which the worker runs
+	// itself, before nfd-master sees the node.
+	KindWorker = "nfd-worker"
 )
 
-// Object is a NodeFeatureRule or a NodeFeatureGroup, whose rules are rules with
-// no output but vars.
+// Object is a list of rules. Those of a NodeFeatureGroup have no output but vars.
 type Object struct {
 	Kind, Namespace, Name string
 	Rules                 []nfd.Rule
 	// Source is the document that held the object, or nil if a cluster did.
 	Source *manifest.Document
+	// Paths says where in Source each of the Rules is.
+	Paths []manifest.Path
 	// Problems is what did not decode. Rules holds the rest.
 	Problems []manifest.Problem
+
+	// position tells nfd-worker's lists apart, which have no names of their own.
+	position int
 }
 
 // ID tells an object from all others in a cluster.
-func (o Object) ID() string { return o.Kind + "/" + o.Namespace + "/" + o.Name }
+func (o Object) ID() string { return fmt.Sprint(o.Kind, "/", o.Namespace, "/", o.Name, "/", o.position) }
 
-// Read returns the objects in files and directories, as written and in the order
-// written. Objects of other kinds are passed over, as a repository holds many.
-func Read(paths []string, stdin io.Reader) ([]Object, error) {
-	var objects []Object
-	err := manifest.Read(paths, stdin, func(doc *manifest.Document) error {
-		o := Object{Kind: doc.Kind, Name: doc.Name, Source: doc}
-		switch {
-		case doc.Kind == KindRule:
-			var v nfd.NodeFeatureRule
-			o.Problems = doc.Check(&v)
-			o.Rules = v.Spec.Rules
-		case doc.Kind == KindGroup:
-			var v nfd.NodeFeatureGroup
-			o.Problems = doc.Check(&v)
-			o.Namespace = v.Namespace
-			for _, r := range v.Spec.Rules {
-				o.Rules = append(o.Rules, nfd.Rule{Name: r.Name, Vars: r.Vars, VarsTemplate: r.VarsTemplate, MatchFeatures: r.MatchFeatures, MatchAny: r.MatchAny})
-			}
-		case strings.HasPrefix(doc.APIVersion, nfd.SchemeGroupVersion.Group+"/") && doc.Kind != "NodeFeature":
-			return doc.Errorf("unknown kind: want %s or %s", KindRule, KindGroup)
-		default:
-			return nil
-		}
-		objects = append(objects, o)
-		return nil
-	})
-	if err == nil && len(objects) == 0 {
-		err = fmt.Errorf("no %s or %s in %s", KindRule, KindGroup, strings.Join(paths, ", "))
-	}
-	return objects, err
-}
-
-// Ordered returns objects in the order in which nfd-master runs them, rules before
-// groups. Objects with one ID stay in the order given.
+// Ordered returns objects in the order in which NFD runs them: nfd-worker's rules,
+// NodeFeatureRules, groups. Objects with one ID stay in the order given.
 func Ordered(objects []Object) []Object {
 	return slices.SortedStableFunc(slices.Values(objects), func(a, b Object) int {
-		return cmp.Or(cmp.Compare(b.Kind, a.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace))
+		return cmp.Or(cmp.Compare(b.Kind, a.Kind), cmp.Compare(a.position, b.position), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace))
 	})
 }
 
@@ -122,7 +96,7 @@ func Terms(r nfd.Rule) []nfd.FeatureMatcherTerm {
 	return terms
 }
 
-// Accepted says why kubectl or the API server would refuse the object.
+// Accepted says why kubectl, the API server or nfd-worker would refuse the object.
 func (o Object) Accepted() error {
 	if o.Source == nil {
 		return nil
@@ -138,8 +112,9 @@ func (o Object) Accepted() error {
 
 func (o Object) check() error {
 	switch {
-	case o.Source.APIVersion != nfd.SchemeGroupVersion.String():
-		return fmt.Errorf("apiVersion must be %s", nfd.SchemeGroupVersion)
+	case o.Kind == KindWorker:
+	case !slices.Contains(APIVersions(), o.Source.APIVersion):
+		return fmt.Errorf("apiVersion must be %s", strings.Join(APIVersions(), " or "))
 	case len(validation.IsDNS1123Subdomain(o.Name)) > 0:
 		return errors.New("metadata.name is missing or not a legal name")
 	}

@@ -2,6 +2,7 @@ package lint
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,7 +15,10 @@ import (
 
 // Catalog is the features that a rule can name: those that are declared, and those
 // seen on nodes.
-type Catalog struct{ features map[string]*feature }
+type Catalog struct {
+	features  map[string]*feature
+	flagLists map[string]*flagList
+}
 
 // feature is all that is known under one name, which can have several shapes.
 type feature struct {
@@ -33,7 +37,7 @@ type element struct {
 
 // NewCatalog starts a catalog from a table.
 func NewCatalog(table schema.Table) *Catalog {
-	c := &Catalog{features: map[string]*feature{}}
+	c := &Catalog{features: map[string]*feature{}, flagLists: newFlagLists()}
 	for _, f := range table {
 		c.seen(f.Name, f.Shape)
 		c.features[f.Name].declared = append(c.features[f.Name].declared, f)
@@ -80,6 +84,20 @@ func (c *Catalog) names(prefix string) []string {
 }
 
 func (f *feature) has(shape schema.Shape) bool { return f.seen[shape] != nil }
+
+// declares reports whether the table has an element by its own name, and not only
+// through a wildcard.
+func (f *feature) declares(name string) bool {
+	e, ok := f.element(name)
+	return ok && !e.open()
+}
+
+// mayHaveName is false for a regexp that matches none of a processor's flags.
+func (c *Catalog) mayHaveName(f *feature, pattern string) bool {
+	list := c.flagLists[f.name]
+	// checkExpression has parsed the pattern.
+	return list == nil || slices.ContainsFunc(slices.Concat(list.names, f.elementNames()), regexp.MustCompile(pattern).MatchString)
+}
 
 // element looks a name up. Where a feature has flags and values, a value wins.
 func (f *feature) element(name string) (element, bool) {

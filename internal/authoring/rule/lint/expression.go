@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"go.yaml.in/yaml/v3"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/authoring/rule"
@@ -19,8 +18,8 @@ import (
 // checkExpression checks an expression by itself, and reports whether it is sound.
 // The element that it is tried on, if known, only shapes the fixes.
 func (l *linter) checkExpression(at place, e *nfd.MatchExpression, on element) bool {
-	if at.present() && at.node.Kind != yaml.MappingNode {
-		return false // reported as syntax
+	if l.undecoded.failedAt(at) {
+		return false
 	}
 	if e == nil || e.Op == "" {
 		l.fail(at, "unknown-op", "write it as {op: In, value: [...]} or {op: Exists}", "the expression has no op")
@@ -31,8 +30,8 @@ func (l *linter) checkExpression(at place, e *nfd.MatchExpression, on element) b
 		return false
 	}
 	values := at.field("value")
-	if !decoded(values, e.Value) {
-		return false // reported as syntax
+	if l.undecoded.failedIn(values) {
+		return false
 	}
 	before := len(l.findings)
 	l.checkCount(values, e)
@@ -52,19 +51,6 @@ func (l *linter) checkExpression(at place, e *nfd.MatchExpression, on element) b
 		}
 	}
 	return len(l.findings) == before
-}
-
-// decoded reports whether a list of values came through as it is written.
-func decoded(at place, values []string) bool {
-	if !at.present() {
-		return true
-	}
-	for i, value := range values {
-		if item := at.item(i); item.node == nil || item.node.Value != value {
-			return false
-		}
-	}
-	return at.node.Tag == "!!seq" && len(at.node.Content) == len(values)
 }
 
 func opFix(op nfd.MatchOp) string {

@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/authoring/rule"
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/guard"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/text"
 )
 
@@ -32,6 +32,20 @@ type Finding struct {
 	Text    string `json:"text"`
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
+	// Object is the ID of the object that has the mistake, and Rule the index of its
+	// rule, or -1 if the mistake is in none.
+	Object string `json:"-"`
+	Rule   int    `json:"-"`
+}
+
+// Count returns how many findings have a severity.
+func Count(findings []Finding, severity string) (count int) {
+	for _, f := range findings {
+		if f.Severity == severity {
+			count++
+		}
+	}
+	return count
 }
 
 // linter holds what is known while the rules are read in the order they run.
@@ -43,7 +57,9 @@ type linter struct {
 	// taints names the last rule to set each taint.
 	taints map[string]string
 
-	object rule.Object
+	object    rule.Object
+	ruleIndex int
+	undecoded undecoded
 	// earlier holds the keys that rule.matched can have by now, and all those that
 	// it can have at the end.
 	earlier, all *keys
@@ -54,27 +70,26 @@ type linter struct {
 func Lint(objects []rule.Object, catalog *Catalog, master rule.Master) []Finding {
 	l := &linter{catalog: catalog, master: master, findings: []Finding{}, taints: map[string]string{}}
 	ordered := rule.Ordered(objects)
-	shared, sharedAll := newKeys(), newKeys()
+	// Rules see the output of the rules of their own kind, and a group's only that of its group.
+	earlier, all := map[string]*keys{}, map[string]*keys{}
 	for _, o := range ordered {
-		if o.Kind == rule.KindRule {
-			sharedAll.add(o.Rules...)
+		scope := referenceScope(o)
+		if all[scope] == nil {
+			earlier[scope], all[scope] = newKeys(), newKeys()
 		}
+		all[scope].add(o.Rules...)
 	}
 	for i, o := range ordered {
-		l.object, l.earlier, l.all = o, shared, sharedAll
-		if o.Kind == rule.KindGroup {
-			l.earlier, l.all = newKeys(), newKeys()
-			l.all.add(o.Rules...)
-		}
+		l.object, l.ruleIndex, l.undecoded = o, -1, undecodedPaths(o.Problems)
+		l.earlier, l.all = earlier[referenceScope(o)], all[referenceScope(o)]
 		replaced := i+1 < len(ordered) && ordered[i+1].ID() == o.ID()
 		switch {
 		case o.Source != nil:
-			root := place{node: o.Source.Node, line: o.Source.Node.Line}
 			if replaced && o.Name != "" {
-				l.warn(root.field("metadata").field("name"), "duplicate", "give each object its own name",
+				l.warn(place{}.field("metadata", "name"), "duplicate", "give each object its own name",
 					"another %s of this name, in %s, replaces this one", o.Kind, ordered[i+1].Source.File)
 			}
-			l.checkObject(root)
+			l.checkObject()
 		case !replaced:
 			l.earlier.add(o.Rules...)
 		}
@@ -85,37 +100,49 @@ func Lint(objects []rule.Object, catalog *Catalog, master rule.Master) []Finding
 	return slices.Compact(l.findings)
 }
 
-func (l *linter) checkObject(root place) {
+func referenceScope(o rule.Object) string {
+	if o.Kind == rule.KindGroup {
+		return o.ID()
+	}
+	return o.Kind
+}
+
+func (l *linter) checkObject() {
 	o := l.object
 	for _, p := range o.Problems {
 		fix := "correct " + p.Path.String()
-		if strings.Contains(p.Path.String(), ".matchExpressions") {
+		if slices.Contains(p.Path, ".matchExpressions") {
 			fix = `write matchExpressions as a mapping, such as vendor: {op: In, value: ["10de"]}`
 		}
-		l.findings = append(l.findings, Finding{o.Source.File, p.Line, Error, "syntax", text.Cut(cmp.Or(p.Text, p.Path.String()), maxText), p.Message, cmp.Or(p.Fix, fix)})
+		l.add(Finding{Line: p.Line, Severity: Error, Check: "syntax", Text: text.Cut(cmp.Or(p.Text, p.Path.String()), manifest.MaxExcerpt), Message: p.Message, Fix: cmp.Or(p.Fix, fix)})
 	}
-	if want := nfd.SchemeGroupVersion.String(); o.Source.APIVersion != want {
-		l.fail(root.field("apiVersion"), "syntax", "write apiVersion: "+want, "a %s has no such version", o.Kind)
-	}
-	if len(validation.IsDNS1123Subdomain(o.Name)) > 0 {
-		l.fail(root.field("metadata").field("name"), "syntax", "use lower-case letters, digits, '-' and '.'", "metadata.name is missing or not a legal name")
-	}
-	list := "rules"
-	if o.Kind == rule.KindGroup {
-		list = "featureGroupRules"
-	}
-	at := root.field("spec").field(list)
-	if o.Rules == nil && len(o.Problems) == 0 {
-		l.fail(at, "syntax", "list the rules under spec."+list, "spec.%s is missing", list)
+	if o.Kind != rule.KindWorker {
+		l.checkHeader()
 	}
 	for i, r := range o.Rules {
-		l.checkRule(at.item(i), r)
+		l.ruleIndex = i
+		l.checkRule(place{path: o.Paths[i]}, r)
 		l.earlier.add(r)
 	}
 }
 
+// checkHeader checks what a Kubernetes object has around its rules.
+func (l *linter) checkHeader() {
+	o := l.object
+	if !slices.Contains(rule.APIVersions(), o.Source.APIVersion) {
+		l.fail(place{}.field("apiVersion"), "syntax", "write apiVersion: "+nfd.SchemeGroupVersion.String(), "a %s has no such version", o.Kind)
+	}
+	if len(validation.IsDNS1123Subdomain(o.Name)) > 0 {
+		l.fail(place{}.field("metadata", "name"), "syntax", "use lower-case letters, digits, '-' and '.'", "metadata.name is missing or not a legal name")
+	}
+	if list := rule.RulesPath(o.Kind); o.Rules == nil && len(o.Problems) == 0 {
+		l.fail(place{path: list}, "syntax", "list the rules under "+list.String(), "%s is missing", list)
+	}
+}
+
 func (l *linter) checkRule(at place, r nfd.Rule) {
-	if !at.field("name").present() {
+	// The API server insists on the field, and takes an empty one.
+	if r.Name == "" && l.object.Kind != rule.KindWorker && !l.locate(at.field("name")).Present {
 		l.fail(at, "syntax", "add name: and a few words", "the rule has no name")
 	}
 	// A misspelt field has been reported, and is the likely cause of these.
@@ -126,13 +153,16 @@ func (l *linter) checkRule(at place, r nfd.Rule) {
 		output := len(r.Labels) + len(r.LabelsTemplate) + len(r.Annotations) + len(r.Taints) + len(r.ExtendedResources) + len(r.Vars) + len(r.VarsTemplate)
 		if output == 0 && l.object.Kind == rule.KindRule {
 			l.warn(at, "no-output", "add labels, annotations, taints, extendedResources or vars", "the rule has no output")
+		} else if output == 0 && l.object.Kind == rule.KindWorker {
+			l.warn(at, "no-output", "add labels or vars", "the rule has no output")
 		}
 	}
 	l.checkTerms(at.field("matchFeatures"), r.MatchFeatures)
 	for i, branch := range r.MatchAny {
 		terms := at.field("matchAny").item(i).field("matchFeatures")
 		switch {
-		case !terms.present():
+		case l.undecoded.failedAt(terms):
+		case branch.MatchFeatures == nil:
 			l.fail(terms, "syntax", "put the branch's terms under matchFeatures", "a matchAny branch needs matchFeatures")
 		case len(branch.MatchFeatures) == 0:
 			l.warn(terms, "matches-all", "add a term, or remove the branch", "the branch has no terms, so it matches every node")
@@ -153,5 +183,11 @@ func (l *linter) warn(at place, check, fix, format string, args ...any) {
 }
 
 func (l *linter) report(severity string, at place, check, fix, format string, args ...any) {
-	l.findings = append(l.findings, Finding{l.object.Source.File, at.line, severity, check, at.text(), fmt.Sprintf(format, args...), fix})
+	written := l.locate(at)
+	l.add(Finding{Line: written.Line, Severity: severity, Check: check, Text: written.Excerpt, Message: fmt.Sprintf(format, args...), Fix: fix})
+}
+
+func (l *linter) add(f Finding) {
+	f.File, f.Object, f.Rule = l.object.Source.File, l.object.ID(), l.ruleIndex
+	l.findings = append(l.findings, f)
 }

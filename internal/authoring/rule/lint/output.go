@@ -21,11 +21,8 @@ import (
 // reach the Node.
 func (l *linter) checkOutput(at place, r nfd.Rule) {
 	each := func(field string, values map[string]string, check func(at place, key, value string)) {
-		parent := at.field(field)
-		fields := parent.fields()
 		for _, key := range slices.Sorted(maps.Keys(values)) {
-			// A value that did not come through as written is reported as syntax.
-			if at := parent.among(fields, key); at.node != nil && at.node.Value == values[key] {
+			if at := at.field(field, key); !l.undecoded.failedIn(at) {
 				check(at, l.master.Key(key), values[key])
 			}
 		}

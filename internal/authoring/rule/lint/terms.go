@@ -16,6 +16,9 @@ func (l *linter) checkTerms(at place, terms nfd.FeatureMatcher) {
 		at := at.item(i)
 		name := strings.ToLower(term.Feature)
 		f := l.checkFeature(at.field("feature"), name)
+		if l.object.Kind == rule.KindWorker && f != nil && !rule.WorkerSees(name) {
+			l.fail(at.field("feature"), "unknown-feature", "move the rule to a "+rule.KindRule, "nfd-worker's rules see only its own features, and %s is none of them", name)
+		}
 		l.checkTerm(at, name, f, term)
 		if before, ok := previous[name]; ok && f != nil && f.has(schema.Instances) && apart(before, term) {
 			l.warn(at.field("feature"), "two-terms", "to describe one device, put all its expressions in one term",
@@ -40,10 +43,8 @@ func apart(a, b nfd.FeatureMatcherTerm) bool {
 }
 
 func (l *linter) checkTerm(at place, name string, f *feature, term nfd.FeatureMatcherTerm) {
-	expressions := at.field("matchExpressions")
-	fields := expressions.fields()
 	for key, e := range rule.Expressions(term) {
-		at := expressions.among(fields, key)
+		at := at.field("matchExpressions", key)
 		if name == rule.Matched {
 			l.checkBackReference(at, key, l.earlier)
 		}
@@ -64,6 +65,12 @@ func (l *linter) checkTerm(at place, name string, f *feature, term nfd.FeatureMa
 	switch e.Op {
 	case nfd.MatchDoesNotExist, nfd.MatchIsTrue, nfd.MatchIsFalse:
 		l.fail(at.field("op"), "wrong-op", "name the element under matchExpressions", "matchName tests the names that exist, so %s never matches", e.Op)
+	case nfd.MatchInRegexp:
+		for i, pattern := range e.Value {
+			if f != nil && !l.catalog.mayHaveName(f, pattern) {
+				l.warn(at.field("value").item(i), "never-matches", "spell the flags as "+l.catalog.flagLists[name].publisher+" does; in a regexp, case matters too", "no flag of %s matches this regexp", name)
+			}
+		}
 	case nfd.MatchIn:
 		for i, key := range e.Value {
 			if at := at.field("value").item(i); name == rule.Matched {
@@ -92,6 +99,8 @@ func (l *linter) checkFeature(at place, name string) *feature {
 	switch {
 	case name == "":
 		l.fail(at, "syntax", fix, "the term names no feature")
+	case successor(name) != "":
+		l.fail(at, "unknown-feature", successor(name), "NFD does not publish %s, so the term never matches", name)
 	case isNear && strings.ToLower(near) == name:
 		l.fail(at, "unknown-feature", "publish the feature in lower case", "NFD looks features up in lower case, so no rule can match %s", near)
 	case !dotted:
@@ -115,7 +124,11 @@ func (l *linter) checkElement(at place, f *feature, name string) (element, bool)
 	if f == nil {
 		return element{}, false
 	}
-	if right, why := respell(f.name, name); right != name && !f.seen[schema.Flags][name] && !f.seen[schema.Attributes][name] {
+	seen := f.seen[schema.Flags][name] || f.seen[schema.Attributes][name]
+	if list := l.catalog.flagLists[f.name]; list != nil && !seen && !f.declares(name) && !l.checkFlag(at, list, name) {
+		return element{}, false
+	}
+	if right, why := respell(f.name, name); right != name && !seen {
 		l.fail(at, "unknown-element", "write "+right, "%s has no element %s: %s", f.name, name, why)
 		return element{}, false
 	}
@@ -148,11 +161,11 @@ func respell(feature, name string) (right, why string) {
 	case "kernel.config":
 		return strings.TrimPrefix(name, "CONFIG_"), "options are listed without CONFIG_"
 	case "kernel.loadedmodule":
-		return strings.ReplaceAll(name, "-", "_"), "the kernel lists loaded modules with '_' for '-'"
-	case "cpu.cpuid":
-		return strings.ToUpper(name), "its flags are in upper case"
-	case schema.ISA:
-		return strings.ToLower(name), "its flags are in lower case"
+		return strings.ReplaceAll(strings.TrimSuffix(name, ".ko"), "-", "_"), "the kernel lists loaded modules with '_' for '-', and without .ko"
+	case "cpu.pstate":
+		if name == "scaling" {
+			return "scaling_governor", "only NFD's documentation calls it so"
+		}
 	}
 	return name, ""
 }

@@ -89,24 +89,6 @@ func (e element) possible(value string) bool {
 	return true
 }
 
-// meant gives the fix for a value that other tools show, and that the element's
-// publisher spells otherwise.
-func (e element) meant(value string) string {
-	switch {
-	case e.feature == "kernel.config" && value == "true":
-		return `use In with ["y", "m"]`
-	case e.feature == "kernel.config" && (value == "false" || value == "n"):
-		return "use DoesNotExist: an option that is not set is left out"
-	case schema.Own(e.feature) && e.Type == schema.Int && value == "-1":
-		return "use DoesNotExist: an unknown value is left out"
-	case e.feature == "cpu.model" && e.Name == "vendor_id":
-		return map[string]string{"GenuineIntel": `write "Intel"`, "AuthenticAMD": `write "AMD"`}[value]
-	case e.feature == schema.CPU && e.Name == "arch":
-		return map[string]string{"x86_64": `write "amd64"`, "aarch64": `write "arm64"`}[value]
-	}
-	return ""
-}
-
 func (e element) sample() string {
 	if e.Values != nil {
 		return `"` + strings.Join(e.Values, `" or "`) + `"`
@@ -137,6 +119,9 @@ func (e element) valueFix(value string) string {
 		}
 		return fmt.Sprintf("write %q", guess)
 	}
+	if e.Type == schema.Bool && slices.Equal(e.Values, []string{"true"}) {
+		return "use IsTrue, or DoesNotExist: it is left out when it is not true"
+	}
 	if near, ok := nearest(value, e.Values); ok {
 		return fmt.Sprintf("write %q", near)
 	}
@@ -152,8 +137,15 @@ func (e element) canMatch(pattern string) bool {
 	if values == nil && e.Type == schema.Bool {
 		values = []string{"true", "false"}
 	}
+	// checkExpression has parsed the pattern.
+	matchesAny := func(pattern string, values []string) bool {
+		return slices.ContainsFunc(values, regexp.MustCompile(pattern).MatchString)
+	}
 	if values != nil {
-		return slices.ContainsFunc(values, regexp.MustCompile(pattern).MatchString) // checkExpression has parsed it
+		return matchesAny(pattern, values)
+	}
+	if usual := e.usualValues(); usual != nil && !matchesAny(pattern, usual) && matchesAny("(?i)"+pattern, usual) {
+		return false
 	}
 	if e.Type == schema.Int || e.Type == schema.Capacity {
 		alphabet = "[-0-9]"

@@ -1,0 +1,94 @@
+package rule
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/input/inventory"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
+)
+
+// APIVersions lists where NFD's kinds are served: by NFD itself, and by OpenShift's
+// NFD operator.
+func APIVersions() []string {
+	return []string{nfd.SchemeGroupVersion.String(), inventory.OpenShiftAPIVersion}
+}
+
+// Read returns the objects in files and directories, as written and in the order
+// written. Objects of other kinds are passed over, as a repository holds many.
+func Read(reader manifest.Reader, paths []string) ([]Object, error) {
+	var found collection
+	err := reader.Read(paths, found.add)
+	if err == nil && len(found) == 0 {
+		err = fmt.Errorf("no %s or %s in %s, and no sources.custom of nfd-worker", KindRule, KindGroup, strings.Join(paths, ", "))
+	}
+	return found, err
+}
+
+// collection is the objects that have been read so far.
+type collection []Object
+
+func (c *collection) add(doc *manifest.Document) error {
+	switch {
+	case doc.Kind == KindRule:
+		*c = append(*c, readRuleObject(doc))
+	case doc.Kind == KindGroup:
+		*c = append(*c, readGroupObject(doc))
+	case doc.Kind == "NodeFeature":
+	case strings.HasPrefix(doc.APIVersion, "nfd.") && doc.Locate(RulesPath(KindRule)).Present,
+		strings.HasPrefix(doc.APIVersion, nfd.SchemeGroupVersion.Group+"/"):
+		return doc.Errorf("unknown kind: want %s or %s", KindRule, KindGroup)
+	default:
+		return c.addWorkerRules(doc, doc.Name)
+	}
+	return nil
+}
+
+// RulesPath returns where a NodeFeatureRule or a NodeFeatureGroup lists its rules.
+func RulesPath(kind string) manifest.Path {
+	if kind == KindGroup {
+		return manifest.Path{}.Field("spec", "featureGroupRules")
+	}
+	return manifest.Path{}.Field("spec", "rules")
+}
+
+func readRuleObject(doc *manifest.Document) Object {
+	o := Object{Kind: KindRule, Name: doc.Name, Source: doc}
+	if doc.APIVersion == inventory.OpenShiftAPIVersion {
+		// There the kind has a namespace and a status.
+		var v struct {
+			nfd.NodeFeatureRule
+			Status json.RawMessage `json:"status"`
+		}
+		o.Problems = doc.Check(&v)
+		o.Namespace, o.Rules = v.Namespace, v.Spec.Rules
+	} else {
+		var v nfd.NodeFeatureRule
+		o.Problems = doc.Check(&v)
+		o.Rules = v.Spec.Rules
+	}
+	o.Paths = itemPaths(RulesPath(KindRule), len(o.Rules))
+	return o
+}
+
+func readGroupObject(doc *manifest.Document) Object {
+	var v nfd.NodeFeatureGroup
+	o := Object{Kind: KindGroup, Name: doc.Name, Source: doc, Problems: doc.Check(&v)}
+	o.Namespace = v.Namespace
+	for _, r := range v.Spec.Rules {
+		o.Rules = append(o.Rules, nfd.Rule{Name: r.Name, Vars: r.Vars, VarsTemplate: r.VarsTemplate, MatchFeatures: r.MatchFeatures, MatchAny: r.MatchAny})
+	}
+	o.Paths = itemPaths(RulesPath(KindGroup), len(o.Rules))
+	return o
+}
+
+func itemPaths(list manifest.Path, count int) []manifest.Path {
+	paths := make([]manifest.Path, count)
+	for i := range paths {
+		paths[i] = list.Item(i)
+	}
+	return paths
+}
