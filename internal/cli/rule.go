@@ -29,7 +29,7 @@ func (a *app) readRules(flagged, args []string, others ...string) ([]rule.Object
 	if err := oneStdin(slices.Concat(paths, others)); err != nil {
 		return nil, err
 	}
-	return rule.Read(paths, a.Stdin)
+	return rule.Read(a.Reader(), paths)
 }
 
 func oneStdin(paths []string) error {
@@ -49,14 +49,14 @@ type ruleFlags struct {
 	output            string
 }
 
-func (f *ruleFlags) register(cmd *cobra.Command) {
+func (f *ruleFlags) register(cmd *cobra.Command, formats ...string) {
 	f.output = "text"
 	f.in.Register(cmd)
 	rulesFlag(cmd, &f.rules)
 	cmd.Flags().StringVar(&f.masterConfig, "master-config", "", "nfd-master's configuration `file` (default its defaults, with enableTaints on)")
 	cmd.Flags().BoolVar(&f.disableAutoPrefix, "disable-auto-prefix", false, "nfd-master has the feature gate DisableAutoPrefix on")
 	cmd.Flags().BoolVar(&f.prune, "prune", false, "with --cluster, leave out the cluster's own rules, as if they were deleted")
-	shell.ChoiceFlag(cmd, &f.output, "output", "o", "format", "text", "json")
+	shell.ChoiceFlag(cmd, &f.output, "output", "o", "format", formats...)
 }
 
 func (a *app) master(f ruleFlags) (rule.Master, error) {

@@ -8,7 +8,9 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/authoring/rule"
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/convert"
+	"github.com/nodeslice/nodeslice/internal/authoring/rule/lint"
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
+	"github.com/nodeslice/nodeslice/internal/fleet/tally"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 )
 
@@ -16,6 +18,7 @@ type ruleConvertFlags struct {
 	rules                    []string
 	mapping                  mappingFlags
 	only, apiVersion, output string
+	literal                  bool
 }
 
 func (a *app) ruleConvertCommand() *cobra.Command {
@@ -24,8 +27,10 @@ func (a *app) ruleConvertCommand() *cobra.Command {
 		Use:   "convert -r RULES [FILE...]",
 		Short: "Turn the device terms of rules into DeviceClasses",
 		Long: `Turn the device terms of rules into DeviceClasses that select the same devices in
-nodeslice's slices. A class is named after its rule. If a rule has no equivalent, the
-reason goes to standard error and the exit status is 1.`,
+nodeslice's slices. A class is named after its rule. A term on nfd-worker's pci.device,
+network.device or storage.block selects that hardware among the devices that the agent
+offers. If rule lint finds an error in a rule, or it has no equivalent, the reason goes
+to standard error and the exit status is 1.`,
 		Example: `  nodeslice rule convert -r gpu.yaml
   nodeslice rule new --device gpu | nodeslice rule convert -r -`,
 		RunE: func(_ *cobra.Command, args []string) error { return a.ruleConvert(flags, args) },
@@ -33,6 +38,7 @@ reason goes to standard error and the exit status is 1.`,
 	rulesFlag(cmd, &flags.rules)
 	driverFlag(cmd, &flags.mapping.driver)
 	cmd.Flags().StringVar(&flags.only, "rule", "", "convert only the rule of this `name`")
+	cmd.Flags().BoolVar(&flags.literal, "literal", false, "keep terms on nfd-worker's features as they are, for slices that offer those features")
 	shell.ChoiceFlag(cmd, &flags.apiVersion, "api-version", "", "the classes' version", "v1", "v1beta2", "v1beta1")
 	shell.ChoiceFlag(cmd, &flags.output, "output", "o", "format", "yaml", "json")
 	return cmd
@@ -48,14 +54,24 @@ func (a *app) ruleConvert(flags ruleConvertFlags, args []string) error {
 		return err
 	}
 	converter := convert.New(translator, a.Config.Mapping.Offer)
+	converter.Literal = flags.literal
+	mistakes := lint.ErrorsByRule(objects)
 	var all []resourcev1.DeviceClass
 	var answer error
 	for _, o := range rule.Applied(objects) {
 		if err := o.Accepted(); err != nil {
 			return err
 		}
-		for _, r := range o.Rules {
+		for i, r := range o.Rules {
 			if flags.only != "" && flags.only != r.Name && flags.only != o.Name+"/"+r.Name {
+				continue
+			}
+			if found := mistakes.Of(o, i); found != nil {
+				answer = shell.ErrNo
+				if err := lint.Write(a.Stderr, found); err != nil {
+					return err
+				}
+				a.Notef("%s/%s: not converted, since it has %s", o.Name, r.Name, tally.Count(len(found), "error"))
 				continue
 			}
 			classes, notes, err := converter.Rule(r)

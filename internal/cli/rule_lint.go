@@ -2,10 +2,13 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodeslice/nodeslice/internal/authoring/rule"
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/lint"
+	"github.com/nodeslice/nodeslice/internal/cli/local"
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/fleet/tally"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
@@ -21,22 +24,24 @@ func (a *app) ruleLintCommand() *cobra.Command {
 		Long: `Find mistakes in NodeFeatureRules and NodeFeatureGroups, each with its line and a fix.
 
 nodeslice's and nfd-worker's features are built in; -f and --cluster add those of
-third parties. The exit status is 1 if there is an error.`,
+third parties. With --cluster and no file, the cluster's own rules are checked.
+The exit status is 1 if there is an error.`,
 		Example: `  nodeslice rule lint -r rules/
-  nodeslice rule lint -r gpu.yaml --cluster --strict`,
+  nodeslice rule lint -r gpu.yaml --cluster --strict
+  nodeslice rule lint -r nfd-worker.conf -o sarif
+  nodeslice rule lint --cluster`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.ruleLint(cmd.Context(), flags, args, strict) },
 	}
-	flags.register(cmd)
+	flags.register(cmd, "text", "json", "sarif")
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 1 for warnings too")
 	return cmd
 }
 
 func (a *app) ruleLint(ctx context.Context, flags ruleFlags, args []string, strict bool) error {
-	objects, err := a.readRules(flags.rules, args, flags.in.Files...)
+	objects, given, err := a.rulesToLint(ctx, flags, args)
 	if err != nil {
 		return err
 	}
-	given := len(objects)
 	master, err := a.master(flags)
 	if err != nil {
 		return err
@@ -51,28 +56,44 @@ func (a *app) ruleLint(ctx context.Context, flags ruleFlags, args []string, stri
 			catalog.Learn(inv.Spec(node).Features)
 		}
 	}
-	if objects, err = a.withClusterRules(ctx, flags, objects); err != nil {
-		return err
-	}
 
 	findings := lint.Lint(objects, catalog, master)
-	if flags.output == "json" {
+	switch flags.output {
+	case "json":
 		err = manifest.Write(a.Stdout, "json", struct {
 			Findings []lint.Finding `json:"findings"`
 		}{findings})
-	} else {
+	case "sarif":
+		version, _, _ := strings.Cut(local.VersionLine(), " ")
+		err = lint.WriteSARIF(a.Stdout, findings, version)
+	default:
 		err = lint.Write(a.Stdout, findings)
 	}
 	if err != nil {
 		return err
 	}
-	count := map[string]int{}
-	for _, f := range findings {
-		count[f.Severity]++
-	}
-	a.Notef("%s and %s in %s", tally.Count(count[lint.Error], "error"), tally.Count(count[lint.Warning], "warning"), tally.Count(given, "object"))
-	if count[lint.Error] > 0 || strict && len(findings) > 0 {
+	errs := lint.Count(findings, lint.Error)
+	a.Notef("%s and %s in %s", tally.Count(errs, "error"), tally.Count(len(findings)-errs, "warning"), tally.Count(given, "object"))
+	if errs > 0 || strict && len(findings) > 0 {
 		return shell.ErrNo
 	}
 	return nil
+}
+
+// rulesToLint returns the objects to check, and how many they are, together with the
+// cluster's rules that they may refer to.
+func (a *app) rulesToLint(ctx context.Context, flags ruleFlags, args []string) (objects []rule.Object, given int, err error) {
+	if flags.in.Cluster && len(flags.rules)+len(args) == 0 && !flags.prune {
+		client, err := a.connect(flags.in.ClusterFlags)
+		if err != nil {
+			return nil, 0, err
+		}
+		objects, err = rule.ReadCluster(ctx, client)
+		return objects, len(objects), err
+	}
+	if objects, err = a.readRules(flags.rules, args, flags.in.Files...); err != nil {
+		return nil, 0, err
+	}
+	all, err := a.withClusterRules(ctx, flags, objects)
+	return all, len(objects), err
 }

@@ -37,7 +37,7 @@ With --expect, the exit status is 1 if an expectation is not met.`,
   nodeslice rule test -r rules/ -f nodes/ --expect expect.yaml`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.ruleTest(cmd.Context(), flags, args) },
 	}
-	flags.register(cmd)
+	flags.register(cmd, "text", "json")
 	cmd.Flags().StringVar(&flags.expect, "expect", "", "check the results against an expectations `file`")
 	wideFlag(cmd, &flags.wide)
 	return cmd

@@ -20,6 +20,7 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/authoring/rule"
 	"github.com/nodeslice/nodeslice/internal/cluster/kube"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/test/rig"
 )
 
@@ -212,7 +213,7 @@ func checkGroup(t *testing.T, c *rig.Cluster, predicted []rule.Result) {
 // checkCoverage makes sure that the comparison proves something: each op is seen to
 // match and not to, and each kind of output reaches a Node and is dropped.
 func checkCoverage(t *testing.T, results []rule.Result) {
-	objects, err := rule.Read([]string{rulesFile}, nil)
+	objects, err := rule.Read(manifest.Reader{}, []string{rulesFile})
 	rig.Check(t, err)
 	var rules []nfd.Rule
 	for _, o := range rule.Applied(objects) {

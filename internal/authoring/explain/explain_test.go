@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/authoring/rule"
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/lint"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/internal/translate"
 )
@@ -52,7 +53,7 @@ func TestEveryExampleLints(t *testing.T) {
 	catalog := lint.NewCatalog(schema.Builtin())
 	for _, name := range Names(true) {
 		for _, f := range lookup(t, name) {
-			objects, err := rule.Read([]string{"-"}, strings.NewReader(f.Rule))
+			objects, err := rule.Read(manifest.Reader{Stdin: strings.NewReader(f.Rule)}, []string{"-"})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -42,7 +42,9 @@ type Object struct {
 }
 
 // ID tells an object from all others in a cluster.
-func (o Object) ID() string { return fmt.Sprint(o.Kind, "/", o.Namespace, "/", o.Name, "/", o.position) }
+func (o Object) ID() string {
+	return fmt.Sprint(o.Kind, "/", o.Namespace, "/", o.Name, "/", o.position)
+}
 
 // Ordered returns objects in the order in which NFD runs them: nfd-worker's rules,
 // NodeFeatureRules, groups. Objects with one ID stay in the order given.

@@ -42,10 +42,20 @@ func (c *Converter) operand(feature string, shape schema.Shape, element string) 
 	return operand{kind, fmt.Sprintf("has(%s.%s)", values, name), values + "." + name, values + ".?" + name}
 }
 
-// conditions returns what must all be true of a device that matches a term.
+// isOfFeature returns the test that a device is of one of some features.
+func (c *Converter) isOfFeature(features []string) string {
+	value := fmt.Sprintf(`device.attributes[%q].?%s.orValue("")`, c.translator.Driver(), translate.FeatureAttribute)
+	literals := make([]string, len(features))
+	for i, feature := range features {
+		literals[i] = strconv.Quote(feature)
+	}
+	return equalsAny(value, literals)
+}
+
+// conditions returns what must all be true of a device of the term's feature for it to match.
 func (c *Converter) conditions(shape schema.Shape, term nfd.FeatureMatcherTerm) ([]string, error) {
 	feature := strings.ToLower(term.Feature)
-	all := []string{fmt.Sprintf("device.attributes[%q].?%s.orValue(\"\") == %q", c.translator.Driver(), translate.FeatureAttribute, feature)}
+	var all []string
 	for element, e := range rule.Expressions(term) {
 		condition, err := c.operand(feature, shape, element).condition(e)
 		if err != nil {
@@ -56,7 +66,7 @@ func (c *Converter) conditions(shape schema.Shape, term nfd.FeatureMatcherTerm) 
 	if term.MatchName == nil {
 		return all, nil
 	}
-	if term.MatchName.Op != nfd.MatchIn || len(term.MatchName.Value) == 0 || len(all) > 1 {
+	if term.MatchName.Op != nfd.MatchIn || len(term.MatchName.Value) == 0 || len(all) > 0 {
 		return nil, errors.New("matchName converts only with In and without matchExpressions: a slice respells some names, and NFD may find the name on another device")
 	}
 	var present []string
@@ -141,13 +151,17 @@ func (o operand) oneOf(values []string) (string, error) {
 			literals[i] = value
 		}
 	}
-	switch {
-	case o.kind == schema.Capacity:
+	if o.kind == schema.Capacity {
 		return either(literals), nil
-	case len(literals) == 1:
-		return o.value + " == " + literals[0], nil
 	}
-	return o.value + " in [" + strings.Join(literals, ", ") + "]", nil
+	return equalsAny(o.value, literals), nil
+}
+
+func equalsAny(value string, literals []string) string {
+	if len(literals) == 1 {
+		return value + " == " + literals[0]
+	}
+	return value + " in [" + strings.Join(literals, ", ") + "]"
 }
 
 func (o operand) regexps(patterns []string) (string, error) {

@@ -23,6 +23,10 @@ import (
 
 // Converter converts for one driver and mapping.
 type Converter struct {
+	// Literal keeps a term on one of nfd-worker's lists of devices as it is, for slices
+	// that have that list itself.
+	Literal bool
+
 	translator *translate.Translator
 	table      schema.Table
 	offer      []config.Selector
@@ -71,7 +75,12 @@ func (c *Converter) Rule(r nfd.Rule) (classes []resourcev1.DeviceClass, notes []
 		notes = append(notes, fmt.Sprintf("the rule asks for %d devices that may differ, so each has a class", len(wanted)))
 	}
 
-	for _, terms := range wanted {
+	for _, written := range wanted {
+		var terms []nfd.FeatureMatcherTerm
+		for _, term := range written {
+			own, inexact := c.onOwnFeatures(term)
+			terms, notes = append(terms, own...), append(notes, inexact...)
+		}
 		expression, err := c.Selector(schema.Instances, terms...)
 		if err != nil {
 			return nil, nil, err
@@ -107,9 +116,18 @@ func (c *Converter) name(rule string) string {
 	return name
 }
 
+func (c *Converter) offersByName(feature string) bool {
+	return slices.ContainsFunc(c.offer, func(s config.Selector) bool { return s.Feature == feature })
+}
+
+func (c *Converter) offers(feature string) bool {
+	return c.offersByName(feature) || c.offersByName(config.AllFeatures)
+}
+
+// caveats tells where a term on a device's feature and its CEL can differ.
 func (c *Converter) caveats(term nfd.FeatureMatcherTerm) (notes []string) {
 	name := strings.ToLower(term.Feature)
-	if !slices.ContainsFunc(c.offer, func(s config.Selector) bool { return s.Feature == name || s.Feature == config.AllFeatures }) {
+	if !c.offers(name) {
 		notes = append(notes, fmt.Sprintf("publish and run offer %s only if told to, by --offer or mapping.offer", name))
 	}
 	declared, known := c.table.Feature(name, schema.Instances)
@@ -128,13 +146,25 @@ func (c *Converter) caveats(term nfd.FeatureMatcherTerm) (notes []string) {
 // Selector returns CEL that selects the devices that match any of the terms. It
 // reads no value that it has not first found, so it cannot abort an allocation.
 func (c *Converter) Selector(shape schema.Shape, terms ...nfd.FeatureMatcherTerm) (string, error) {
-	var choices []string
+	// Terms that differ only in their feature share their text, which has a size limit.
+	var distinct []string
+	features := map[string][]string{}
 	for _, term := range terms {
 		conditions, err := c.conditions(shape, term)
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", term.Feature, err)
 		}
-		choices = append(choices, strings.Join(conditions, " &&\n"))
+		tests, feature := strings.Join(append([]string{""}, conditions...), " &&\n"), strings.ToLower(term.Feature)
+		if features[tests] == nil {
+			distinct = append(distinct, tests)
+		}
+		if !slices.Contains(features[tests], feature) {
+			features[tests] = append(features[tests], feature)
+		}
+	}
+	var choices []string
+	for _, tests := range distinct {
+		choices = append(choices, c.isOfFeature(features[tests])+tests)
 	}
 	expression := choices[0]
 	if len(choices) > 1 {

@@ -95,6 +95,7 @@ func newConverter(t *testing.T) (*Converter, *translate.Translator) {
 
 func TestClassSelectsTheDevicesThatItsRuleMatches(t *testing.T) {
 	converter, translator := newConverter(t)
+	converter.Literal = true
 	compiler := dracel.GetCompiler(dracel.Features{EnableConsumableCapacity: true})
 	features := []string{schema.Accelerator, schema.Accelerator, "pci.device", "vendor.card"}
 	r := rand.New(rand.NewPCG(5, 5))

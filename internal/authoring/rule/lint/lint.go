@@ -32,10 +32,8 @@ type Finding struct {
 	Text    string `json:"text"`
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
-	// Object is the ID of the object that has the mistake, and Rule the index of its
-	// rule, or -1 if the mistake is in none.
-	Object string `json:"-"`
-	Rule   int    `json:"-"`
+
+	in ruleID
 }
 
 // Count returns how many findings have a severity.
@@ -68,6 +66,15 @@ type linter struct {
 // Lint checks objects as one set. Those without a source, which are in the cluster
 // already, only serve back-references.
 func Lint(objects []rule.Object, catalog *Catalog, master rule.Master) []Finding {
+	// An alias can put what is written once into several rules.
+	return slices.CompactFunc(findAll(objects, catalog, master), func(a, b Finding) bool {
+		a.in = b.in
+		return a == b
+	})
+}
+
+// findAll returns the findings in the order of their lines.
+func findAll(objects []rule.Object, catalog *Catalog, master rule.Master) []Finding {
 	l := &linter{catalog: catalog, master: master, findings: []Finding{}, taints: map[string]string{}}
 	ordered := rule.Ordered(objects)
 	// Rules see the output of the rules of their own kind, and a group's only that of its group.
@@ -97,7 +104,7 @@ func Lint(objects []rule.Object, catalog *Catalog, master rule.Master) []Finding
 	slices.SortStableFunc(l.findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
-	return slices.Compact(l.findings)
+	return l.findings
 }
 
 func referenceScope(o rule.Object) string {
@@ -188,6 +195,6 @@ func (l *linter) report(severity string, at place, check, fix, format string, ar
 }
 
 func (l *linter) add(f Finding) {
-	f.File, f.Object, f.Rule = l.object.Source.File, l.object.ID(), l.ruleIndex
+	f.File, f.in = l.object.Source.File, ruleID{l.object.ID(), l.ruleIndex}
 	l.findings = append(l.findings, f)
 }

@@ -1,15 +1,22 @@
 package lint
 
 import (
+	"bytes"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
+	"github.com/xeipuuv/gojsonschema"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/nodeslice/nodeslice/internal/authoring/rule"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
@@ -17,7 +24,7 @@ const header = "apiVersion: nfd.k8s-sigs.io/v1alpha1\nkind: NodeFeatureRule\nmet
 
 func lint(t *testing.T, text string) []Finding {
 	t.Helper()
-	objects, err := rule.Read([]string{"-"}, strings.NewReader(text))
+	objects, err := rule.Read(manifest.Reader{Stdin: strings.NewReader(text)}, []string{"-"})
 	if err != nil {
 		t.Fatalf("%s: %v", text, err)
 	}
@@ -34,7 +41,9 @@ func lint(t *testing.T, text string) []Finding {
 func check(t *testing.T, body, want string) {
 	t.Helper()
 	const earlier = `  - {name: earlier, vars: {example.com/set: "1"}, varsTemplate: "{{ range .hw.nic }}nic-{{ .name }}=1\n{{ end }}", matchFeatures: [{feature: hw.nic, matchExpressions: {}}]}` + "\n"
-	findings := lint(t, header+earlier+"  - {name: test, "+body+"}\n")
+	text := header + earlier + "  - {name: test, " + body + "}\n"
+	findings := lint(t, text)
+	checkOtherForms(t, text, findings)
 	if want == "" && len(findings) == 0 {
 		return
 	}
@@ -44,6 +53,38 @@ func check(t *testing.T, body, want string) {
 		}
 	}
 	t.Errorf("%s\n  got  %+v\n  want %q", body, findings, want)
+}
+
+// checkOtherForms wants the same findings for an object in JSON, alone and in Lists.
+func checkOtherForms(t *testing.T, text string, findings []Finding) {
+	t.Helper()
+	inJSON, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	gist := func(findings []Finding) (all []string) {
+		for _, f := range findings {
+			if strings.HasPrefix(f.Message, "unquoted ") {
+				f.Message, f.Fix = "unquoted", "" // JSON has true for y, and 194 for 0302
+			}
+			all = append(all, strings.Join([]string{f.Severity, f.Check, f.Message, f.Fix}, ": "))
+		}
+		return all
+	}
+	for form, other := range map[string]string{
+		"JSON":      string(inJSON),
+		"JSON List": `{"apiVersion": "v1", "items": [` + string(inJSON) + `], "kind": "List"}`,
+		"YAML List": "kind: List\nitems:\n- " + strings.ReplaceAll(text, "\n", "\n  "),
+	} {
+		if got, want := gist(lint(t, other)), gist(findings); !slices.Equal(got, want) {
+			t.Errorf("%s: %s\n  got  %q\n  want %q", form, other, got, want)
+		}
+	}
+	for _, f := range findings {
+		if checkDescriptions()[f.Check] == "" {
+			t.Errorf("SARIF has no description of the check %s", f.Check)
+		}
+	}
 }
 
 func TestExpressions(t *testing.T) {
@@ -115,6 +156,34 @@ func TestExpressions(t *testing.T) {
 		{"pci.device", `vendor: "10de"`, "error syntax write matchExpressions as a mapping"},
 		{"hw.isa", `AVX2: {op: Exists}`, "error unknown-element write avx2"},
 		{"cpu.cpuid", `avx2: {op: Exists}`, "error unknown-element write AVX2"},
+		{"cpu.cpuid", `SSE4_2: {op: Exists}`, "error unknown-element write SSE42"},
+		{"cpu.cpuid", `sse4.1: {op: Exists}`, "error unknown-element write SSE4"},
+		{"cpu.cpuid", `VFPv4: {op: Exists}, POWER5+: {op: Exists}, X86_64_V3: {op: Exists}`, ""},
+		{"cpu.cpuid", `VFPV4: {op: Exists}`, "error unknown-element write VFPv4"},
+		{"cpu.cpuid", `aes: {op: Exists}`, "error unknown-element write AESNI or AES"},
+		{"cpu.cpuid", `AVX512VNN: {op: Exists}`, "error unknown-element write AVX512VNNI"},
+		{"cpu.cpuid", `CLFLUSHOPT: {op: Exists}`, "error unknown-element match clflushopt of hw.isa"},
+		{"cpu.cpuid", `TELEPORTATION: {op: DoesNotExist}`, "error unknown-element look"},
+		{"hw.isa", `SSE42: {op: Exists}`, "error unknown-element write sse4_2"},
+		{"hw.isa", `fma3: {op: Exists}`, "error unknown-element write fma"},
+		{"hw.isa", `sse3: {op: Exists}`, "error unknown-element write pni"},
+		{"hw.isa", `amx_fp16: {op: Exists}`, "error unknown-element match AMXFP16 of cpu.cpuid"},
+		{"hw.isa", `teleportation: {op: Exists}`, "warning unknown-element"},
+		{"hw.isa", `sve2: {op: Exists}, avx512_vnni: {op: Exists}, zicsr: {op: Exists}`, ""},
+		{"cpu.model", `hypervisor: {op: In, value: [KVM]}`, `error never-matches write "kvm"`},
+		{"cpu.model", `hypervisor: {op: NotIn, value: [Hyper-V]}`, `error never-matches write "msvm"`},
+		{"cpu.model", `hypervisor: {op: InRegexp, value: ["^VMware"]}`, "error never-matches"},
+		{"cpu.model", `hypervisor: {op: In, value: [kvm, z_VM_7.3.0]}`, ""},
+		{"cpu.model", `vendor_id: {op: In, value: [intel]}`, `error never-matches write "Intel"`},
+		{"cpu.pstate", `status: {op: In, value: ["off"]}`, "error never-matches"},
+		{"cpu.pstate", `scaling: {op: Exists}`, "error unknown-element write scaling_governor"},
+		{"cpu.security", `sgx.enabled: {op: IsFalse}`, "error never-matches use DoesNotExist"},
+		{"system.osrelease", `ID: {op: In, value: [Ubuntu]}`, `error never-matches write "ubuntu"`},
+		{"network.device", `operstate: {op: In, value: [UP]}`, `error never-matches write "up"`},
+		{"pci.device", `iommu_group/type: {op: In, value: [dma]}`, `error never-matches write "DMA"`},
+		{"cpu.sgx", `enabled: {op: IsTrue}`, "error unknown-feature write cpu.security"},
+		{"iommu.enabled", `enabled: {op: IsTrue}`, "error unknown-feature match the element iommu_group/type"},
+		{"dra.gpu.example.com", `memory: {op: Exists}`, ""},
 		{"cpu.cpuid", `AVX2: {op: IsTrue}`, "error wrong-op use Exists"},
 		{"cpu.cpuid", `AVX10_VERSION: {op: Ge, value: ["1"]}`, ""},
 		{"kernel.config", `X86: {op: In, value: [y]}`, "error syntax quote"},
@@ -203,6 +272,8 @@ func TestTerms(t *testing.T) {
 		{`labelsTemplate: "n={{ len .hw.isa }}", matchFeatures: [{feature: hw.isa, matchName: {op: Exists}}]`, ""},
 		// That its own template could set any key does not hide the likelier cause.
 		{`varsTemplate: "{{ len .rule.matched }}=1", matchFeatures: [{feature: rule.matched, matchExpressions: {set: {op: Exists}}}]`, "error back-reference rule.matched has keys as"},
+		{`matchFeatures: [{feature: cpu.cpuid, matchName: {op: InRegexp, value: ["^AVX512"]}}]`, ""},
+		{`matchFeatures: [{feature: cpu.cpuid, matchName: {op: InRegexp, value: ["^avx512"]}}]`, "warning never-matches"},
 		{`matchAny: []`, "warning matches-all"},
 		{`matchAny: [{}]`, "error syntax"},
 		{`matchAny: [{matchFeatures: []}]`, "warning matches-all"},
@@ -227,22 +298,116 @@ func TestTemplateFindingsPointAtTheirLine(t *testing.T) {
 	}
 }
 
-func TestNFDExamplesHaveNoErrors(t *testing.T) {
-	dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/node-feature-discovery").Output()
+func moduleDir(t *testing.T, module string) string {
+	dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", module).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
+	return strings.TrimSpace(string(dir))
+}
+
+func TestNFDExamplesHaveNoErrors(t *testing.T) {
+	dir := moduleDir(t, "sigs.k8s.io/node-feature-discovery")
 	var paths []string
 	for _, path := range []string{"examples/nodefeaturerule.yaml", "examples/nodefeaturegroup.yaml", "deployment/nodefeaturerule/samples", "deployment/base/nfd-crds/cr-sample.yaml"} {
-		paths = append(paths, filepath.Join(strings.TrimSpace(string(dir)), path))
+		paths = append(paths, filepath.Join(dir, path))
 	}
-	objects, err := rule.Read(paths, nil)
+	objects, err := rule.Read(manifest.Reader{}, paths)
 	if err != nil || len(objects) < 14 {
 		t.Fatalf("%d objects, %v", len(objects), err)
 	}
 	for _, f := range Lint(objects, NewCatalog(schema.Builtin()), rule.Master{EnableTaints: true}) {
 		if f.Severity == Error {
 			t.Errorf("%+v", f)
+		}
+	}
+}
+
+func TestWorkerRulesWhereverTheyAre(t *testing.T) {
+	const conf = `sources:
+  custom:
+    - name: short forms
+      labels: {a: true}
+      matchFeatures:
+        - {feature: kernel.loadedmodule, matchExpressions: [kvm]}
+        - {feature: kernel.config, matchExpressions: {X86: "y", KVM: null, NR_CPUS: {op: Gt, value: 64}}}
+    - name: card
+      labels: {card: "true"}
+      matchFeatures:
+        - feature: pci.device
+          matchExpressions:
+            vendor: ["0x10DE"]
+`
+	indent := func(text string, by int) string {
+		space := strings.Repeat(" ", by)
+		return space + strings.ReplaceAll(text, "\n", "\n"+space)
+	}
+	_, dropIn, _ := strings.Cut(conf, "custom:\n")
+	for text, line := range map[string]int{
+		conf:                                     13,
+		dropIn:                                   11,
+		"worker:\n  config:\n" + indent(conf, 4): 15,
+		"nfd:\n  worker:\n    config:\n" + indent(conf, 6):                                               16,
+		"kind: ConfigMap\ndata:\n  nfd-worker.conf: |\n" + indent(conf, 4):                               16,
+		fmt.Sprintf(`{"kind": "ConfigMap", "data": {"nfd-worker.conf": %q}}`, conf):                      1,
+		"apiVersion: nfd.openshift.io/v1\nspec:\n  workerConfig:\n    configData: |\n" + indent(conf, 6): 17,
+	} {
+		if f := lint(t, text); len(f) != 1 || f[0].Line != line || f[0].Fix != `write "10de"` {
+			t.Errorf("%s\ngot %+v, want one finding on line %d", text, f, line)
+		}
+	}
+}
+
+func TestWorkerRulesCanDoLess(t *testing.T) {
+	for body, want := range map[string]string{
+		`matchFeatures: [{feature: cpu.model, matchExpressions: {id: {op: Ge, value: ["1"]}}}]`:  "use Gt, Lt or GtLt",
+		`matchFeatures: [{feature: cpu.model, matchExpressions: {id: {op: Inn, value: ["1"]}}}]`: "write In",
+		`matchFeatures: [{feature: kernel.config, matchExpressions: {X86: [y]}}]`:                "quote each value",
+		`matchFeatures: [{feature: pci.device, matchExpressions: {class: 0302}}]`:                `write "0194"`,
+		`matchFeatures: [{feature: hw.cpu}]`:                                                     "move the rule",
+		`taints: []`:                                                                             "known fields",
+		`matchOn: [{loadedKMod: [kvm]}]`:                                                         "write the rule with",
+	} {
+		if f := lint(t, "sources: {custom: [{name: a, labels: {a: b}, "+body+"}]}"); len(f) != 1 || f[0].Severity != Error || !strings.HasPrefix(f[0].Fix, want) {
+			t.Errorf("%s: got %+v, want %s", body, f, want)
+		}
+	}
+}
+
+// sarifSchema returns OASIS's schema, which go-sarif has as a constant that it does not export.
+func sarifSchema(t *testing.T) *gojsonschema.Schema {
+	source, err := os.ReadFile(filepath.Join(moduleDir(t, "github.com/owenrumney/go-sarif/v3"), "pkg/report/v210/sarif/schema.go"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	schema, err := gojsonschema.NewSchema(gojsonschema.NewBytesLoader(bytes.Split(source, []byte("`"))[1]))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return schema
+}
+
+func TestSARIFFitsItsSchema(t *testing.T) {
+	schema := sarifSchema(t)
+	findings := lint(t, header+"  - {name: a, labels: {a: true}}\n  - {name: b}\n")
+	findings[0].File = "my rules/a#1.yaml"
+	for _, findings := range [][]Finding{findings, nil} {
+		var out bytes.Buffer
+		if err := WriteSARIF(&out, findings, "v1.0.0"); err != nil {
+			t.Fatal(err)
+		}
+		if verdict, err := schema.Validate(gojsonschema.NewBytesLoader(out.Bytes())); err != nil || !verdict.Valid() {
+			t.Fatalf("%v, %v", verdict, err)
+		}
+		report, err := sarif.FromBytes(out.Bytes())
+		if err != nil || len(report.Runs[0].Results) != len(findings) {
+			t.Fatalf("%v: %+v", err, report)
+		}
+		if findings != nil {
+			place := report.Runs[0].Results[0].Locations[0].PhysicalLocation
+			if uri, line := *place.ArtifactLocation.URI, *place.Region.StartLine; uri != "my%20rules/a%231.yaml" || line != 6 {
+				t.Errorf("got %s:%d", uri, line)
+			}
 		}
 	}
 }

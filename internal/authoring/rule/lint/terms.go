@@ -10,6 +10,10 @@ import (
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
+// importedDomain holds the devices of other DRA drivers, as dra.<driver>. Their
+// elements are whatever the driver publishes.
+const importedDomain = "dra"
+
 func (l *linter) checkTerms(at place, terms nfd.FeatureMatcher) {
 	previous := map[string]nfd.FeatureMatcherTerm{}
 	for i, term := range terms {
@@ -101,6 +105,7 @@ func (l *linter) checkFeature(at place, name string) *feature {
 		l.fail(at, "syntax", fix, "the term names no feature")
 	case successor(name) != "":
 		l.fail(at, "unknown-feature", successor(name), "NFD does not publish %s, so the term never matches", name)
+	case domain == importedDomain && dotted && len(siblings) == 0:
 	case isNear && strings.ToLower(near) == name:
 		l.fail(at, "unknown-feature", "publish the feature in lower case", "NFD looks features up in lower case, so no rule can match %s", near)
 	case !dotted:
