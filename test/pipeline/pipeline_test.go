@@ -96,6 +96,7 @@ func TestGPUMachine(t *testing.T) {
 			equal(t, got, []string{node, "numa-0", "numa-1"})
 		}
 	})
+	t.Run("80 GB or more", func(t *testing.T) { largeGPUs(t, c) })
 	t.Run("a second publish sends no write", func(t *testing.T) {
 		before := versions(t, c, node)
 		// This account could not even make a dry run.
