@@ -62,8 +62,25 @@ func (e Elements) Medium() string {
 }
 
 // Product names a PCI device by its maker and model, or else by its ids.
-func (e Elements) Product() string {
-	maker, model := e.maker(), cmp.Or(e.Get(schema.ElemModel), e.Get(schema.ElemDeviceName))
+func (e Elements) Product() string { return e.product(e.model()) }
+
+// ShortProduct leaves out the chip's name where pci.ids has the product's after it
+// in brackets: "MT2910 Family [ConnectX-7]" gives "Mellanox ConnectX-7".
+func (e Elements) ShortProduct() string {
+	model := e.model()
+	// Brackets may also hold a remark, such as "[AHCI mode]" or "[NVMe]".
+	if _, name, ok := strings.Cut(model, " ["); ok && strings.HasSuffix(name, "]") && strings.ContainsAny(name, "0123456789") {
+		model = strings.TrimSuffix(name, "]")
+	}
+	return e.product(model)
+}
+
+func (e Elements) model() string {
+	return cmp.Or(e.Get(schema.ElemModel), e.Get(schema.ElemDeviceName))
+}
+
+func (e Elements) product(model string) string {
+	maker := e.maker()
 	if model == "" {
 		ids := words.Join(":", e.Get(schema.ElemVendor), e.Get(schema.ElemDevice))
 		return words.Join(" ", maker, words.If(e[schema.ElemVendor] != "", "["+ids+"]"))
@@ -102,4 +119,13 @@ func (e Elements) ClassName() string {
 	}
 	class := e[schema.ElemClass]
 	return cmp.Or(names[class], names[class[:min(len(class), 2)]], "other")
+}
+
+// Products counts devices by product: "8 × NVIDIA H100 80GB HBM3".
+func Products(devices []Elements) string {
+	var products []string
+	for _, e := range devices {
+		products = append(products, cmp.Or(e.ShortProduct(), e.Label()))
+	}
+	return words.Tally(products)
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/machine/words"
 	"github.com/nodeslice/nodeslice/internal/schema"
-	"github.com/nodeslice/nodeslice/internal/text"
 )
 
 // Machine is the features of one machine. A part that they lack is empty.
@@ -33,7 +32,7 @@ func New(features nfd.Features) Machine {
 		}
 		return list
 	}
-	m := Machine{
+	return Machine{
 		System:       features.Attributes[schema.System].Elements,
 		CPU:          features.Attributes[schema.CPU].Elements,
 		Memory:       features.Attributes[schema.Memory].Elements,
@@ -45,21 +44,8 @@ func New(features nfd.Features) Machine {
 		Accelerators: instances(schema.Accelerator),
 		NICs:         instances(schema.NIC),
 		Disks:        instances(schema.Disk),
-		Findings:     printableFindings(features),
+		Findings:     findings(features),
 	}
-	slices.SortStableFunc(m.Findings, func(a, b schema.Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
-	return m
-}
-
-func printableFindings(features nfd.Features) []schema.Finding {
-	findings := schema.Findings(features)
-	for i, f := range findings {
-		findings[i] = schema.Finding{
-			Check: text.Printable(f.Check), Severity: schema.Severity(text.Printable(string(f.Severity))),
-			Device: text.Printable(f.Device), Message: text.Printable(f.Message),
-		}
-	}
-	return findings
 }
 
 // Product is the machine's maker and model.

@@ -1,0 +1,197 @@
+package picture
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/nodeslice/nodeslice/internal/machine/words"
+	"github.com/nodeslice/nodeslice/internal/schema"
+)
+
+// minFolded is the number of like cards at one place that are drawn as one.
+const minFolded = 4
+
+// card is the functions that share one box: those of one physical card, or of
+// several cards that are alike. The first function stands for all.
+type card []*function
+
+// cardsOf groups the functions that hang from one bridge. GPUs and NPUs, and
+// cards with a finding, always have a box to themselves.
+func cardsOf(functions []*function) []card {
+	var cards []card
+	for _, f := range functions {
+		if last := len(cards) - 1; last >= 0 && f.sameCardAs(cards[last][0]) {
+			cards[last] = append(cards[last], f)
+		} else {
+			cards = append(cards, card{f})
+		}
+	}
+
+	alike := map[string]int{}
+	for _, c := range cards {
+		alike[c.likeness()]++
+	}
+	var folded []card
+	position := map[string]int{}
+	for _, c := range cards {
+		key := c.likeness()
+		if i, ok := position[key]; ok && key != "" && alike[key] >= minFolded {
+			folded[i] = append(folded[i], c...)
+			continue
+		}
+		position[key] = len(folded)
+		folded = append(folded, c)
+	}
+	return folded
+}
+
+// likeness is equal for cards that may be drawn as one, and "" for one that may not.
+func (c card) likeness() string {
+	f := c[0]
+	if f.kind == "gpu" || f.kind == "npu" || !c.mark().none() {
+		return ""
+	}
+	return strings.Join([]string{f.kind, f.title(), f.Link()}, "\n")
+}
+
+func (c card) mark() mark {
+	var m mark
+	for _, f := range c {
+		m = m.and(f.mark)
+	}
+	return m
+}
+
+// main leaves out a card's side functions, such as a GPU's audio.
+func (c card) main() card {
+	return slices.DeleteFunc(slices.Clone(c), func(f *function) bool { return f.kind != c[0].kind })
+}
+
+// collect returns one value of each function, without repeats and unknowns.
+func (c card) collect(value func(*function) string) []string {
+	var values []string
+	for _, f := range c {
+		if v := value(f); v != "" {
+			values = append(values, v)
+		}
+	}
+	return slices.Compact(values)
+}
+
+// addresses is like "0000:3b:00.0", "0000:3b:00.0–3" or "0000:3b:00.0 … 0000:3e:00.0".
+func (c card) addresses() string {
+	first, last := c[0], c[len(c)-1]
+	if len(c) > 1 && first.Card() != "" && first.Card() == last.Card() {
+		return first.address() + "–" + strings.TrimPrefix(last.address(), last.Card()+".")
+	}
+	return words.Span(c.collect((*function).address))
+}
+
+// details is the line below the card's name.
+func (c card) details() string {
+	var names, rdma, speeds []string
+	var vfs int64
+	for _, f := range c {
+		vfs += max(f.Int("sriov_numvfs"), f.vfs)
+		for _, port := range f.ports {
+			names, rdma = append(names, port.Get(schema.ElemName)), append(rdma, port.Get("rdma_device"))
+			speeds = append(speeds, words.Speed(port.Int("speed_mbps")))
+		}
+	}
+	first := c[0]
+	if len(first.ports) == 0 && len(first.disks) == 0 {
+		names = c.collect(func(f *function) string { return f.Get(schema.ElemName) })
+	}
+	return words.Join(separator,
+		c.addresses(), words.Span(names), words.Span(slices.Compact(rdma)), words.Tally(speeds),
+		words.MemorySize(first.OwnMemory()), words.If(vfs > 0, words.Count(vfs, "VF")),
+		words.If(first.Int("mig_instances") > 0, words.Count(first.Int("mig_instances"), "MIG instance")),
+		words.If(first.Int("partitions") > 1, first.Say("%s partitions", "partitions")),
+		words.Span(c.collect(func(f *function) string { return slotName(f.Get("slot")) })))
+}
+
+// slotName makes clear that a firmware's label, which may be a bare number, is a slot's.
+func slotName(slot string) string {
+	if slot == "" || strings.Contains(strings.ToLower(slot), "slot") {
+		return slot
+	}
+	return "slot " + slot
+}
+
+// diskLines has a line for each make of disk on the card.
+func (c card) diskLines() []string {
+	var makes []string
+	names := map[string][]string{}
+	for _, f := range c {
+		for _, disk := range f.disks {
+			// An NVMe disk's model is the card's title already.
+			model := words.If(disk.Get(schema.ElemModel) != f.title(), disk.Get(schema.ElemModel))
+			key := cmp.Or(words.Join(" ", words.DiskSize(disk.Int("size_bytes")), model), "disk")
+			if names[key] == nil {
+				makes = append(makes, key)
+			}
+			names[key] = append(names[key], disk.Get(schema.ElemName))
+		}
+	}
+	for i, key := range makes {
+		makes[i] = words.Join(separator, words.Span(names[key]), words.Times(len(names[key]), key))
+	}
+	return makes
+}
+
+// heading returns the card's short name, such as "GPU0" or "NVME", and its title.
+func (c card) heading() (tag, title string) {
+	first := c[0]
+	physical := len(c.collect(func(f *function) string { return cmp.Or(f.Card(), f.Label()) }))
+	tag = cmp.Or(words.Span(c.collect(func(f *function) string { return f.name })), strings.ToUpper(first.kind))
+	return tag, words.Times(physical, first.title())
+}
+
+func (c card) tooltip() string {
+	return strings.Join(c.collect(func(f *function) string {
+		return words.Join(separator, f.name, f.Label(), f.Product(), f.Say("driver %s", schema.ElemDriver))
+	}), "\n")
+}
+
+func (c card) draw() block {
+	main := c.main()
+	tag, title := main.heading()
+	lines := main.diskLines()
+	if details := main.details(); len(lines) == 1 && main[0].isDisk() {
+		lines[0] = words.Join(separator, details, lines[0])
+	} else {
+		lines = slices.Insert(lines, 0, details)
+	}
+	return drawBox(c[0].color(), c.mark(), tag, title, lines, c.tooltip())
+}
+
+// drawBuiltIn draws the many small functions of the processor and chipset as one box.
+func drawBuiltIn(functions []*function) block {
+	if len(functions) == 0 {
+		return block{}
+	}
+	var kinds []string
+	for _, f := range functions {
+		kinds = append(kinds, f.kind)
+	}
+	return drawBox("other", mark{}, "", words.Count(len(functions), "built-in function"), []string{words.Tally(kinds)}, card(functions).tooltip())
+}
+
+func drawBox(color string, m mark, tag, title string, details []string, tooltip string) block {
+	const left, top = 10, 4
+	const room = cardWidth - 2*left
+	lines := []block{paragraph(nameFont().with(" "+color), room-leadRoom, tag, title)}
+	for _, line := range details {
+		lines = append(lines, paragraph(detailFont(), room, "", line))
+	}
+	content := stack(0, append(lines, m.line(room))...)
+	height := max(content.height+2*top, bridgeHeight)
+
+	var c canvas
+	c.tooltip(tooltip)
+	c.box("card "+color+m.class(), cardWidth, height, 5)
+	c.place(left, (height-content.height)/2, content)
+	c.badge(m, cardWidth-2, 6)
+	return c.block(height)
+}

@@ -1,0 +1,102 @@
+package picture
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nodeslice/nodeslice/internal/machine/words"
+	"github.com/nodeslice/nodeslice/internal/schema"
+)
+
+// maxListed is the number of findings that the picture spells out. All are marked.
+const maxListed = 16
+
+// mark shows on a part that findings concern it. The zero value shows nothing.
+type mark struct {
+	// severity is the worst of the findings.
+	severity schema.Severity
+	// number is that finding's place in the list, or 0 if it is not in the list.
+	number int
+	checks []string
+}
+
+// marksByDevice returns the mark of each part that a finding names. The findings
+// have the worst first.
+func marksByDevice(findings []schema.Finding) map[string]mark {
+	marks := map[string]mark{}
+	for i, f := range findings {
+		m := mark{severity: f.Severity, checks: []string{f.Check}}
+		if i < maxListed {
+			m.number = i + 1
+		}
+		marks[f.Device] = marks[f.Device].and(m)
+	}
+	return marks
+}
+
+// and joins the marks of two things that are drawn as one.
+func (m mark) and(other mark) mark {
+	if other.severity.Rank() > m.severity.Rank() {
+		m, other = other, m
+	}
+	for _, check := range other.checks {
+		if !slices.Contains(m.checks, check) && len(m.checks) < maxListed {
+			m.checks = append(slices.Clip(m.checks), check)
+		}
+	}
+	return m
+}
+
+func (m mark) none() bool { return m.severity.Rank() < 0 }
+
+// class is to be appended to an element's classes.
+func (m mark) class() string {
+	return words.If(!m.none(), " marked "+string(m.severity))
+}
+
+// line says in words what the colour says: "degraded: link-narrow".
+func (m mark) line(width int) block {
+	if m.none() {
+		return block{}
+	}
+	return paragraph(detailFont().with(m.class()), width, "", words.Join(": ", string(m.severity), words.Join(", ", m.checks...)))
+}
+
+// aboutLink reports whether a finding concerns the part's PCIe link.
+func (m mark) aboutLink() bool {
+	return slices.ContainsFunc(m.checks, func(check string) bool { return strings.HasPrefix(check, "link-") })
+}
+
+// badge draws the number by which a mark is found in the list.
+func (c *canvas) badge(m mark, x, y int) {
+	if m.none() {
+		return
+	}
+	number := "!"
+	if m.number > 0 {
+		number = strconv.Itoa(m.number)
+	}
+	fmt.Fprintf(c, `<circle class="badge%s" cx="%d" cy="%d" r="9"/>`, m.class(), x, y)
+	c.centered(labelFont().with(" number"), x, y+4, 16, number)
+}
+
+// findingList spells out the findings beside their numbers.
+func findingList(findings []schema.Finding, width int) block {
+	const textLeft = 26
+	var entries []block
+	for i, f := range findings[:min(len(findings), maxListed)] {
+		var c canvas
+		m := mark{severity: f.Severity, number: i + 1}
+		c.badge(m, 9, 8)
+		text := paragraph(nameFont().with(m.class()), width-textLeft-leadRoom, string(f.Severity),
+			words.Join(separator, f.Device, f.Check, f.Message))
+		c.place(textLeft, 0, text)
+		entries = append(entries, c.block(text.height))
+	}
+	if rest := len(findings) - maxListed; rest > 0 {
+		entries = append(entries, indent(textLeft, paragraph(nameFont(), width-textLeft, "", fmt.Sprintf("and %d more, which nodeslice check lists", rest))))
+	}
+	return stack(5, entries...)
+}

@@ -1,0 +1,105 @@
+// Package picture draws a machine as SVG: its packages, NUMA nodes, PCIe trees and
+// devices, with each finding marked where it is.
+package picture
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"html"
+	"slices"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/nodeslice/nodeslice/internal/machine/view"
+	"github.com/nodeslice/nodeslice/internal/machine/words"
+)
+
+// Style is the style sheet of every picture, for light and dark surroundings.
+//
+//go:embed style.css
+var Style string
+
+// SVG returns a picture that is a file of its own.
+func SVG(features nfd.Features) string {
+	return draw(view.New(features), ` xmlns="http://www.w3.org/2000/svg"`, "<style>\n"+Style+"</style>\n")
+}
+
+// Inline returns a picture for an HTML page that has Style among its own styles.
+func Inline(features nfd.Features) string {
+	return draw(view.New(features), "", "")
+}
+
+func draw(m view.Machine, attributes, style string) string {
+	l := newLayout(m)
+	width := l.widthOf(l.columns)
+	title := cmp.Or(m.Product(), "Machine")
+	header := stack(4,
+		paragraph(titleFont(), width, "", title),
+		paragraph(nameFont(), width, "", l.summary()),
+		paragraph(nameFont(), width, "", l.deviceSummary()))
+	content := stack(14, header, findingList(m.Findings, width), l.body(), l.memory(width), l.legend(width))
+
+	var c canvas
+	width, height := width+2*margin, content.height+2*margin
+	fmt.Fprintf(&c, `<svg%s class="machine" width="%d" height="%d" viewBox="0 0 %[2]d %[3]d" role="img" aria-label="%s">`+"\n",
+		attributes, width, height, html.EscapeString(words.Join(": ", title, l.deviceSummary())))
+	c.WriteString(style)
+	c.box("paper", width, height, 0)
+	c.place(margin, margin, content)
+	return c.String() + "</svg>\n"
+}
+
+func (l *layout) summary() string {
+	return words.Join(separator,
+		words.If(l.Processor() != "", words.Times(int(l.CPU.Int("packages")), l.Processor())),
+		words.Count(l.CPU.Int("cores"), "core"), words.Count(l.CPU.Int("threads"), "thread"),
+		words.MemorySize(l.Memory.Int("total_bytes")),
+		words.If(l.System["virtual"] == "true", words.Join(" ", "virtual machine", l.System.Say("(%s)", "hypervisor"))))
+}
+
+func (l *layout) deviceSummary() string {
+	return words.Join(separator, view.Products(l.GPUs()),
+		words.If(len(l.NICs) > 0, words.Count(len(l.NICs), "network port")),
+		words.If(len(l.Disks) > 0, words.Count(len(l.Disks), "disk")))
+}
+
+// memory draws the DIMMs. They have a panel of their own, because the firmware
+// does not say to which NUMA node each belongs.
+func (l *layout) memory(width int) block {
+	if len(l.DIMMs) == 0 {
+		return block{}
+	}
+	const gap, height = 6, 22
+	room := width - 2*padding
+	var widest float64
+	for _, dimm := range l.DIMMs {
+		widest = max(widest, labelFont().width(dimm.Get("locator")))
+	}
+	chipWidth := min(int(widest)+24, room/2-gap)
+	var rows []block
+	for group := range slices.Chunk(l.DIMMs, (room+gap)/(chipWidth+gap)) {
+		var chips []block
+		for _, dimm := range group {
+			var c canvas
+			m := l.marks[dimm.Get("locator")]
+			c.tooltip(words.Join(separator, words.MemorySize(dimm.Int("size_bytes")), dimm.Get("part_number")))
+			c.box("card other"+m.class(), chipWidth, height, 4)
+			c.centered(labelFont(), chipWidth/2, 15, chipWidth-20, dimm.Get("locator"))
+			c.badge(m, chipWidth-3, 2)
+			chips = append(chips, c.block(height))
+		}
+		rows = append(rows, row(chipWidth+gap, chips...))
+	}
+	slots := words.If(l.Memory.Int("dimm_slots") > 0, fmt.Sprintf("%d of %d slots filled", len(l.DIMMs), l.Memory.Int("dimm_slots")))
+	heading := paragraph(headingFont().with(" plain"), room, "Memory", words.Join(separator, l.Modules(), slots))
+	return panelRow(width, panel{class: "node", content: stack(padding, heading, stack(gap, rows...)), mark: l.marks["memory"]})
+}
+
+// legend explains the links, if the picture has any.
+func (l *layout) legend(width int) block {
+	if !slices.ContainsFunc(slices.Concat(l.PCI, l.Accelerators, l.NICs), func(e view.Elements) bool { return e.Link() != "" }) {
+		return block{}
+	}
+	return paragraph(detailFont(), width, "", "A link shows the fastest PCIe generation that both its ends have, and its lanes: x8/16 means that 8 of the card's 16 are in use.")
+}
