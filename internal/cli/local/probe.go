@@ -12,6 +12,7 @@ import (
 	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/input/inventory"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
+	"github.com/nodeslice/nodeslice/internal/machine/picture"
 	"github.com/nodeslice/nodeslice/internal/machine/probe"
 )
 
@@ -53,6 +54,8 @@ output is a NodeFeature.
 ` + shell.MachineHelp,
 		Example: `  nodeslice probe
   nodeslice probe -o tree
+  nodeslice probe -o matrix
+  nodeslice probe -o svg >machine.svg
   nodeslice probe server.tar.gz --all -o yaml
   nodeslice probe -f nodes.yaml --node-name gpu-1`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -74,6 +77,8 @@ output is a NodeFeature.
 				_, err = io.WriteString(a.Stdout, a.Screen().Tree(spec.Features))
 			case "matrix":
 				_, err = io.WriteString(a.Stdout, a.Screen().Matrix(spec.Features))
+			case "svg":
+				_, err = io.WriteString(a.Stdout, picture.SVG(spec.Features))
 			case FeatureFile, labelsOnly:
 				err = a.writeFeatureFile(file, output, spec)
 			default:
@@ -84,7 +89,7 @@ output is a NodeFeature.
 	}
 	a.MachineFlags(cmd, &in)
 	flags.register(cmd)
-	shell.ChoiceFlag(cmd, &output, "output", "o", "`format`", "table", "tree", "yaml", "json", "matrix", FeatureFile, labelsOnly)
+	shell.ChoiceFlag(cmd, &output, "output", "o", "`format`", "table", "tree", "yaml", "json", "matrix", "svg", FeatureFile, labelsOnly)
 	file.register(cmd)
 	return cmd
 }
