@@ -24,22 +24,22 @@ import (
 type cluster struct {
 	*rig.Cluster
 	*vm
+	// owner is the test that the guest ends with.
+	owner *testing.T
 }
 
 func start(t *testing.T) *cluster {
-	c := &cluster{Cluster: rig.Start(t)}
+	c := &cluster{Cluster: rig.Start(t), owner: t}
 	c.StartScheduler(t)
 	c.StartNFDMaster(t)
 	rig.Spawn(t, nil, rig.Tool(t, "kube-controller-manager"), "--kubeconfig", c.Kubeconfig, "--leader-elect=false", "--secure-port=0",
 		"--root-ca-file", filepath.Join(c.Dir, "serving.crt"), "--node-monitor-grace-period", patience.String(),
 		"--controllers=daemonset,job,garbagecollector,nodelifecycle,root-ca-cert-publisher,resourceclaim-controller")
-	c.vm = boot(t, c.Cluster)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(c.Kubectl(t, "get", "pods,events", "--all-namespaces", "--output", "wide"))
-			t.Log(c.try(t, "tail -n 25 /var/log/*.log /var/log/pods/*/*/*.log | cut -c 1-400"))
-		}
-	})
+	c.vm = c.boot(t, hardware, nil)
+	return c
+}
+
+func (c *cluster) nodeReady(t *testing.T) {
 	await(t, "the node to be ready", func() error {
 		node, err := c.Client.CoreV1().Nodes().Get(t.Context(), nodeName, metav1.GetOptions{})
 		if err == nil && len(node.Spec.Taints) > 0 {
@@ -47,7 +47,12 @@ func start(t *testing.T) *cluster {
 		}
 		return err
 	})
-	return c
+}
+
+// logState shows what may explain a failure.
+func (c *cluster) logState(t *testing.T) {
+	t.Log(c.Kubectl(t, "get", "pods,events", "--all-namespaces", "--output", "wide"))
+	t.Log(c.try(t, "tail -n 25 /var/log/*.log /var/log/pods/*/*/*.log | cut -c 1-400"))
 }
 
 // await is rig.Eventually with more patience, and it leaves the processors to the guest.
@@ -102,6 +107,11 @@ func (c *cluster) awaitNoPods(t *testing.T, namespace string) {
 // createPod makes a pod that sleeps. Given the fields of a request, it has a claim of its own name.
 func (c *cluster) createPod(t *testing.T, name, request string) {
 	t.Helper()
+	c.createPodAs(t, 0, name, request)
+}
+
+func (c *cluster) createPodAs(t *testing.T, user int, name, request string) {
+	t.Helper()
 	var podClaims, containerClaims string
 	if request != "" {
 		c.Apply(t, fmt.Sprintf(`
@@ -118,9 +128,9 @@ metadata: {name: %s}
 spec:
   terminationGracePeriodSeconds: 1
   automountServiceAccountToken: false
-  securityContext: {runAsUser: 0}
+  securityContext: {runAsUser: %d}
   resourceClaims: [%s]
-  containers: [{name: main, image: "busybox:guest", resources: {claims: [%s]}}]`, name, podClaims, containerClaims))
+  containers: [{name: main, image: "busybox:guest", resources: {claims: [%s]}}]`, name, user, podClaims, containerClaims))
 }
 
 // request asks for a device of a kind that has a value for a standard attribute.

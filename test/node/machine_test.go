@@ -112,13 +112,14 @@ func (c *cluster) checkConfined(t *testing.T, agent corev1.Pod, uid string, writ
 	}
 }
 
-// checkOffer waits for a complete pool of the machine's devices.
-func (c *cluster) checkOffer(t *testing.T) {
+// checkOffer waits for a complete pool of the machine's devices, with these GPUs.
+func (c *cluster) checkOffer(t *testing.T, gpus ...string) {
 	t.Helper()
-	want := []string{
-		"cpu", deviceName("gpu", gpu0), deviceName("gpu", gpu1), "memory",
-		deviceName("nic", uplink), deviceName("nic", aerNIC), "numa-0", "numa-1",
+	want := []string{"cpu", "memory", deviceName("nic", uplink), deviceName("nic", aerNIC), "numa-0", "numa-1"}
+	for _, address := range gpus {
+		want = append(want, deviceName("gpu", address))
 	}
+	slices.Sort(want)
 	await(t, "the devices", func() error {
 		if got := slices.Sorted(maps.Keys(c.devices(t))); !slices.Equal(got, want) {
 			return fmt.Errorf("got %v, want %v", got, want)

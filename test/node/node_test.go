@@ -27,6 +27,7 @@ func TestNode(t *testing.T) {
 		name string
 		run  func(*testing.T)
 	}{
+		{"node ready", c.nodeReady},
 		{"isolated guest", c.isolated},
 		{"NodeFeature without root", c.withoutRoot},
 		{"upgrade to DRA", c.upgrade},
@@ -37,20 +38,25 @@ func TestNode(t *testing.T) {
 		{"rolling update", c.rollingUpdate},
 		{"PCIe error", c.pcieError},
 		{"unprepare", c.unprepare},
+		{"VF", c.virtualFunction},
+		{"forced delete", c.forcedDelete},
+		{"reboot", c.reboot},
 		{"uninstall", c.uninstall},
 		{"Helm", c.helm},
 		{"sidecar", c.sidecar},
 	} {
 		if !t.Run(step.name, step.run) {
+			c.logState(t)
 			return
 		}
 	}
 }
 
-// claimsOverlay is what docs/deploy.md has a user write to add NICs to the overlay "claims".
-func claimsOverlay(t *testing.T, interval time.Duration) string {
+// claimsOverlay is what docs/deploy.md has a user write to add NICs to the overlay "claims",
+// and more kinds with device access.
+func claimsOverlay(t *testing.T, interval time.Duration, more ...string) string {
 	return rig.Kustomization(t, fmt.Sprintf(`
-resources: [manifests/overlays/claims, manifests/deviceclasses/nic]
+resources: [manifests/overlays/claims, manifests/deviceclasses/nic, manifests/deviceclasses/vf]
 configMapGenerator:
   - name: nodeslice
     namespace: node-feature-discovery
@@ -58,13 +64,13 @@ configMapGenerator:
     literals:
       - |
         config.yaml=version: 1
-        claims: {kinds: [gpu, nic], deviceAccess: [gpu]}
+        claims: {kinds: [nic, %[1]s], deviceAccess: [%[1]s]}
         agent: {probeTimeout: 2m, health: {keepVanished: %v}}
 patches:
   - target: {kind: DaemonSet}
     patch: |
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: --interval=%v}
-`, keepVanished, interval))
+`, strings.Join(append(more, "gpu"), ", "), keepVanished, interval))
 }
 
 func deviceName(kind, address string) string {
@@ -96,8 +102,8 @@ func (c *cluster) upgrade(t *testing.T) {
 	// So long an interval that only a uevent can explain the next steps.
 	c.Kubectl(t, "apply", "-k", claimsOverlay(t, time.Hour))
 	agent := c.awaitAgent(t)
-	c.checkConfined(t, agent, "0", "/var/lib/nodeslice", "/var/lib/kubelet/plugins_registry", "/var/lib/kubelet/plugins/hw.nodeslice.dev", "/var/run/cdi")
-	c.checkOffer(t)
+	c.checkConfined(t, agent, "0", "/var/lib/nodeslice", "/var/lib/kubelet/plugins_registry", pluginDir, "/var/run/cdi")
+	c.checkOffer(t, gpu0, gpu1)
 	if after := c.nodeFeature(t); after.ResourceVersion != before.ResourceVersion {
 		t.Errorf("the NodeFeature was written again:\n%s", cmp.Diff(before, after))
 	}
@@ -106,7 +112,7 @@ func (c *cluster) upgrade(t *testing.T) {
 func (c *cluster) claim(t *testing.T) {
 	c.createPod(t, "gpu", request("gpu", "numaNode", "1"))
 	c.createPod(t, "plain", "")
-	c.checkAccess(t, c.awaitRunning(t, "gpu"), gpu1)
+	c.checkAccess(t, c.awaitRunning(t, "gpu"), "gpu", gpu1)
 
 	plain := c.awaitRunning(t, "plain")
 	if seen := c.exec(t, plain, "busybox sh -c 'busybox find /dev; busybox env'"); !strings.Contains(seen, "/dev/null") || strings.Contains(seen, "vfio") || strings.Contains(seen, "NODESLICE") {
@@ -114,12 +120,12 @@ func (c *cluster) claim(t *testing.T) {
 	}
 }
 
-// checkAccess checks that a pod can open one GPU's device node, and has none of the other's.
-func (c *cluster) checkAccess(t *testing.T, pod corev1.Pod, address string) {
+// checkAccess checks that a pod can open one device's VFIO node, and has no other's.
+func (c *cluster) checkAccess(t *testing.T, pod corev1.Pod, kind, address string) {
 	t.Helper()
 	group := c.run(t, "basename $(readlink /sys/bus/pci/devices/%s/iommu_group)", address)
 	got := c.exec(t, pod, fmt.Sprintf(`busybox sh -c ': <>/dev/vfio/%s && echo /dev/vfio/* $NODESLICE_%s_ADDRESS'`,
-		group, strings.ToUpper(strings.ReplaceAll(deviceName("gpu", address), "-", "_"))))
+		group, strings.ToUpper(strings.ReplaceAll(deviceName(kind, address), "-", "_"))))
 	if want := fmt.Sprintf("/dev/vfio/%s /dev/vfio/vfio %s", group, address); got != want {
 		t.Errorf("the pod %s has %q, want %q", pod.Name, got, want)
 	}
@@ -163,7 +169,7 @@ func (c *cluster) restartKubelet(t *testing.T) {
 		}
 		return nil
 	})
-	c.checkOffer(t)
+	c.checkOffer(t, gpu0, gpu1)
 	c.checkUndisturbed(t, pod)
 }
 
@@ -178,7 +184,7 @@ func (c *cluster) killAgent(t *testing.T) {
 	})
 	// The new kubelet has to have found the new agent for this.
 	c.createPod(t, "second-gpu", request("gpu", "numaNode", "0"))
-	c.checkAccess(t, c.awaitRunning(t, "second-gpu"), gpu0)
+	c.checkAccess(t, c.awaitRunning(t, "second-gpu"), "gpu", gpu0)
 	c.checkUndisturbed(t, pod)
 }
 
@@ -205,7 +211,7 @@ func (c *cluster) checkUndisturbed(t *testing.T, before corev1.Pod) {
 	if now := c.awaitRunning(t, before.Name); container(now) != container(before) {
 		t.Errorf("the pod was restarted: %v", now.Status.ContainerStatuses)
 	}
-	c.checkAccess(t, before, gpu1)
+	c.checkAccess(t, before, "gpu", gpu1)
 }
 
 func (c *cluster) pcieError(t *testing.T) {
@@ -228,16 +234,11 @@ func (c *cluster) pcieError(t *testing.T) {
 	c.awaitTaints(t, name)
 }
 
-// A pod with a claim can end only while an agent runs to unprepare it.
 func (c *cluster) unprepare(t *testing.T) {
-	if files := strings.Fields(c.run(t, "ls /var/run/cdi")); len(files) != 2 {
+	if files := strings.Fields(c.run(t, "ls /var/run/cdi/hw.nodeslice.dev-*")); len(files) != 2 {
 		t.Errorf("want a CDI file for each GPU, got %v", files)
 	}
-	c.Kubectl(t, "delete", "pods", "--all", "--wait=false")
-	c.awaitNoPods(t, "default")
-	if files := c.run(t, "ls -A /var/run/cdi"); files != "" {
-		t.Errorf("CDI files are left: %s", files)
-	}
+	c.unprepareAll(t)
 }
 
 func (c *cluster) uninstall(t *testing.T) {
@@ -251,7 +252,7 @@ func (c *cluster) uninstall(t *testing.T) {
 func (c *cluster) helm(t *testing.T) {
 	c.Helm(t, "install", "nodeslice", rig.Manifests("chart"), "--set", "config.claims.kinds={gpu}")
 	c.awaitAgent(t)
-	c.checkOffer(t)
+	c.checkOffer(t, gpu1)
 	c.awaitLabels(t, true)
 	c.Helm(t, "uninstall", "nodeslice", "--timeout", patience.String())
 	c.checkUninstalled(t)

@@ -33,12 +33,15 @@ const (
 	hotNIC = "0000:43:00.0" // in the port "spare", once plugged in
 	gpu1   = "0000:81:00.0"
 	aerNIC = "0000:82:00.0"
+
+	physicalFunction = "0000:83:00.0"
+	vf               = "0000:83:00.1" // once enabled
 )
 
 // hardware is two sockets, each with a NUMA node, a PCIe root and a GPU. QEMU has no
 // modern GPU, but its Rage 128, bound to vfio-pci, looks like any card that is set
 // aside for passthrough. Of its NICs only virtio can report a PCIe error: the e1000e
-// does not let the kernel enable that.
+// does not let the kernel enable that. Only its NVMe controller has SR-IOV.
 const hardware = `
 -machine q35 -accel tcg,thread=multi -cpu Nehalem -smp 2,sockets=2 -m 3G
 -smbios type=1,manufacturer=Example,product=Two-Socket
@@ -51,7 +54,7 @@ const hardware = `
 -device VGA,bus=pcie.0,addr=10,romfile=
 
 -device pxb-pcie,id=root0,bus=pcie.0,bus_nr=0x40,numa_node=0
--device pcie-root-port,id=port0,bus=root0,addr=0,chassis=1 -device ati-vga,bus=port0,romfile=
+-device pcie-root-port,id=port0,bus=root0,addr=0,chassis=1 ` + firstGPU + `
 -device pcie-root-port,id=port1,bus=root0,addr=1,chassis=2 -device nvme,bus=port1,drive=disk,serial=1
 -device pcie-root-port,id=spare,bus=root0,addr=2,chassis=3
 -blockdev null-co,node-name=disk,size=8589934592,read-zeroes=on
@@ -59,12 +62,17 @@ const hardware = `
 -device pxb-pcie,id=root1,bus=pcie.0,bus_nr=0x80,numa_node=1
 -device pcie-root-port,id=port3,bus=root1,addr=0,chassis=4 -device ati-vga,bus=port3,romfile=
 -device pcie-root-port,id=port4,bus=root1,addr=1,chassis=5 -device virtio-net-pci,id=aer-nic,bus=port4,aer=on,romfile=
+-device pcie-root-port,id=port5,bus=root1,addr=2,chassis=6 -device nvme-subsys,id=subsystem
+-device nvme,bus=port5,serial=2,subsys=subsystem,sriov_max_vfs=2,sriov_vq_flexible=4,sriov_vi_flexible=2
 `
+
+const firstGPU = "-device ati-vga,bus=port0,romfile="
 
 const kernelArgs = "console=ttyS0 quiet panic=-1 mitigations=off nosoftlockup no_timer_check intel_iommu=on iommu=pt"
 
 // vm is a running guest.
 type vm struct {
+	qemu           *rig.Process
 	shell, monitor *line
 }
 
@@ -76,18 +84,20 @@ type line struct {
 
 // boot starts a guest that joins the cluster. Its network leads to the API server and
 // nowhere else: QEMU serves the Service's address, in place of kube-proxy.
-func boot(t *testing.T, c *rig.Cluster) *vm {
-	dir := t.TempDir()
+// The guest has no disk, so kept is a .tar.gz of the files that outlast a reboot.
+func (c *cluster) boot(t *testing.T, hardware string, kept []byte) *vm {
+	dir := c.owner.TempDir()
 	shell, monitor := filepath.Join(dir, "shell"), filepath.Join(dir, "monitor")
-	rig.Spawn(t, nil, "qemu-system-x86_64", slices.Concat(strings.Fields(hardware), []string{
+	qemu := rig.Spawn(c.owner, nil, "qemu-system-x86_64", slices.Concat(strings.Fields(hardware), []string{
 		"-nodefaults", "-no-reboot", "-display", "none",
-		"-kernel", guestFile("vmlinuz"), "-initrd", initrd(t, c), "-append", kernelArgs,
+		"-kernel", guestFile("vmlinuz"), "-initrd", initrd(t, c.Cluster, kept), "-append", kernelArgs,
 		"-netdev", fmt.Sprintf("user,id=uplink,restrict=on,ipv6=off,net=10.96.0.0/24,guestfwd=tcp:%s:443-cmd:'%s' nc 127.0.0.1 %d", rig.ServiceAddress, guestFile("busybox"), c.Port),
 		"-serial", "stdio", "-serial", "unix:" + shell + ",server=on", "-monitor", "unix:" + monitor + ",server=on,wait=off",
 	})...)
 
 	// QEMU waits for the first connection, so the guest's greeting is not lost.
-	v := &vm{shell: dial(t, shell), monitor: dial(t, monitor)}
+	v := &vm{qemu: qemu, shell: dial(t, shell), monitor: dial(t, monitor)}
+	c.owner.Cleanup(func() { v.shell.Close(); v.monitor.Close() })
 	v.monitor.readTo(t, "(qemu) ")
 	v.answer(t)
 	return v
@@ -98,7 +108,7 @@ func guestFile(name string) string {
 }
 
 // initrd adds this run's files to the root file system that guest/build.sh made.
-func initrd(t *testing.T, c *rig.Cluster) string {
+func initrd(t *testing.T, c *rig.Cluster, kept []byte) string {
 	root := t.TempDir()
 	rig.Check(t, os.CopyFS(root, os.DirFS("guest/root")))
 	rig.Check(t, os.CopyFS(filepath.Join(root, "images"), os.DirFS(filepath.Join(rig.Root(), "bin", "test", "images"))))
@@ -110,6 +120,10 @@ func initrd(t *testing.T, c *rig.Cluster) string {
 		Contexts:       map[string]*clientcmdapi.Context{"test": {Cluster: "test", AuthInfo: "test"}},
 		CurrentContext: "test",
 	}, filepath.Join(root, "etc", "kubernetes", "kubeconfig")))
+
+	if kept != nil {
+		rig.Check(t, os.WriteFile(filepath.Join(root, "kept.tar.gz"), kept, 0o600))
+	}
 
 	// The kernel unpacks one archive after another.
 	path := filepath.Join(t.TempDir(), "initrd")
@@ -124,7 +138,6 @@ func dial(t *testing.T, socket string) *line {
 		conn, err = net.Dial("unix", socket)
 		return err
 	})
-	t.Cleanup(func() { conn.Close() })
 	return &line{conn, bufio.NewReader(conn)}
 }
 
