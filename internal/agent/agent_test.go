@@ -19,12 +19,11 @@ import (
 	"github.com/nodeslice/nodeslice/internal/machine/featuresd"
 	"github.com/nodeslice/nodeslice/internal/machine/probe"
 	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
-	"github.com/nodeslice/nodeslice/internal/translate"
 	"github.com/nodeslice/nodeslice/source"
 )
 
-// These tests are about time, so they run on synctest's clock, with a feature file
-// for output. What needs an API server is in test/agent.
+// These tests are about time, so they run on synctest's clock. What needs an
+// API server is in test/agent.
 
 // faulty is the accelerator source, which the test can make fail or hang.
 type faulty struct {
@@ -52,19 +51,22 @@ type fixture struct {
 	source *faulty
 }
 
-func start(t *testing.T, interval time.Duration) fixture {
+// start runs an agent on gpu-server, after the functions have added inputs or outputs.
+func start(t *testing.T, interval time.Duration, prepare ...func(*Agent)) fixture {
 	f := fixture{t: t, root: machinetest.Dir(t, "gpu-server")}
 	root, err1 := source.Open(f.root)
 	sources, err2 := probe.Sources(config.Probe{Sources: []string{"cpu", "accelerator"}})
-	translator, err3 := translate.New(translate.Options{})
-	if err := errors.Join(err1, err2, err3); err != nil {
+	if err := errors.Join(err1, err2); err != nil {
 		t.Fatal(err)
 	}
 	f.source = &faulty{Source: sources[1], release: make(chan struct{})}
 	f.Agent = New(Options{
 		Node: "n", Root: root, Sources: []source.Source{sources[0], f.source}, Interval: interval, Config: config.Default(),
-		Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Translator: translator, FeaturesDir: t.TempDir(), FeaturesExpiry: time.Hour,
+		Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	})
+	for _, add := range prepare {
+		add(f.Agent)
+	}
 	var running sync.WaitGroup
 	running.Go(func() {
 		if err := f.Run(t.Context()); err != nil {
@@ -76,18 +78,18 @@ func start(t *testing.T, interval time.Duration) fixture {
 	return f
 }
 
-func (f fixture) file() string {
-	data, _ := os.ReadFile(filepath.Join(f.opts.FeaturesDir, featuresd.FileName))
-	return string(data)
+// published returns the latest snapshot as the lines of a feature file.
+func (f fixture) published() string {
+	return string(featuresd.Render(f.latest.Load().Spec).Bytes(time.Now(), 0))
 }
 
-// after lets time pass, and checks whether the file has a line.
+// after lets time pass, and checks whether a line is published.
 func (f fixture) after(d time.Duration, line string, want bool) {
 	f.t.Helper()
 	time.Sleep(d)
 	synctest.Wait()
-	if strings.Contains(f.file(), line+"\n") != want || !f.Ready() {
-		f.t.Fatalf("after %v: ready is %v, and whether the file has %q is not %v", d, f.Ready(), line, want)
+	if strings.Contains(f.published(), line+"\n") != want || !f.Ready() {
+		f.t.Fatalf("after %v: ready is %v, and whether the spec has %q is not %v", d, f.Ready(), line, want)
 	}
 }
 
@@ -226,41 +228,5 @@ func TestVanishedDeviceGoesOnTimeWhateverTheInterval(t *testing.T) {
 		f.after(time.Second, "hw.accelerator.1.health_reason=gone", true)
 		f.after(10*time.Minute-6*time.Second, "hw.summary.gpus=4", true)
 		f.after(time.Second, "hw.summary.gpus=3", true)
-	})
-}
-
-// nfd-worker heeds only the first event of each second in its directory.
-func TestFeatureFileIsTouchedInALaterSecond(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		f := start(t, time.Hour)
-		written := time.Now()
-		f.after(time.Minute, "hw.summary.gpus=4", true)
-		info, err := os.Stat(filepath.Join(f.opts.FeaturesDir, featuresd.FileName))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := info.ModTime().Sub(written); got != 2*time.Second {
-			t.Errorf("the file was last changed %v after it was written, want 2s", got)
-		}
-	})
-}
-
-func TestFeatureFileNeverExpiresWhileTheAgentRuns(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		f := start(t, 24*time.Hour)
-		versions := map[string]bool{}
-		for range 180 {
-			time.Sleep(time.Minute)
-			synctest.Wait()
-			first, _, _ := strings.Cut(f.file(), "\n")
-			expires, err := time.Parse("# +expiry-time="+time.RFC3339, first)
-			if err != nil || time.Until(expires) < 10*time.Minute {
-				t.Fatalf("at %v the file begins with %q", time.Now(), first)
-			}
-			versions[first] = true
-		}
-		if len(versions) > 7 {
-			t.Errorf("the file was written %d times in three hours", len(versions))
-		}
 	})
 }

@@ -9,22 +9,22 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/nodeslice/nodeslice/internal/agent/state"
-	"github.com/nodeslice/nodeslice/internal/cluster/publish"
+	"github.com/nodeslice/nodeslice/source"
 )
 
-// metrics are listed in docs/agent.md, and their names are public interface.
-type metrics struct {
+// Metrics are listed in docs/agent.md, and their names are public interface.
+type Metrics struct {
 	registry *prometheus.Registry
 
 	reconciles, uevents                                       prometheus.Counter
 	sourceFailures, publishErrors, writes, requests, prepares *prometheus.CounterVec
 	probeSeconds                                              prometheus.Histogram
 	leading, yielded                                          prometheus.Gauge
-	health                                                    *prometheus.GaugeVec
+	health, lastSuccess                                       *prometheus.GaugeVec
 	healthSeries                                              map[[4]string]bool
 }
 
-func newMetrics(a *Agent) *metrics {
+func newMetrics(sources []source.Source, ready func() bool) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	add := promauto.With(prometheus.WrapRegistererWithPrefix("nodeslice_", registry))
@@ -34,7 +34,7 @@ func newMetrics(a *Agent) *metrics {
 	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
 		return add.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
 	}
-	m := &metrics{
+	m := &Metrics{
 		registry:       registry,
 		reconciles:     counter("reconciles_total", "Passes of the reconcile loop.").WithLabelValues(),
 		uevents:        counter("uevents_total", "Kernel uevents and SIGHUPs that asked for a probe.").WithLabelValues(),
@@ -46,31 +46,40 @@ func newMetrics(a *Agent) *metrics {
 		leading:        gauge("leading", "1 if this agent writes, 0 if it stands by for another.").WithLabelValues(),
 		yielded:        gauge("yielded_devices", "Devices left to other drivers.").WithLabelValues(),
 		health:         gauge("device_health", "1 for each device, with its published health.", "device", "kind", "health", "reason"),
+		lastSuccess:    gauge("output_last_success_timestamp_seconds", "When an output was last found up to date; 0 if never.", "output"),
 		probeSeconds: add.NewHistogram(prometheus.HistogramOpts{
 			Name: "probe_duration_seconds", Help: "Time that a probe of the machine takes.", Buckets: prometheus.ExponentialBuckets(0.005, 4, 7),
 		}),
 	}
 	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "ready", Help: "1 if /readyz answers 200."}, func() float64 {
-		if a.Ready() {
+		if ready() {
 			return 1
 		}
 		return 0
 	})
 	// A series that begins at 1 shows no increase, so an alert would miss it.
-	for _, s := range a.opts.Sources {
+	for _, s := range sources {
 		m.sourceFailures.WithLabelValues(s.Name())
 	}
-	m.publishErrors.WithLabelValues(publish.NodeFeature)
-	m.publishErrors.WithLabelValues(publish.ResourceSlice)
+	m.publishErrors.WithLabelValues("nodefeature")
+	m.publishErrors.WithLabelValues("resourceslice")
 	m.prepares.WithLabelValues("refused")
 	return m
 }
 
-func (m *metrics) countRequests(next http.RoundTripper) http.RoundTripper {
+// CountWrite counts an object or a file that was written.
+func (m *Metrics) CountWrite(kind, action string) { m.writes.WithLabelValues(kind, action).Inc() }
+
+// CountPublishError counts a failed attempt to publish a kind.
+func (m *Metrics) CountPublishError(kind string) { m.publishErrors.WithLabelValues(kind).Inc() }
+
+// CountRequests wraps the transport to the API server.
+func (m *Metrics) CountRequests(next http.RoundTripper) http.RoundTripper {
 	return promhttp.InstrumentRoundTripperCounter(m.requests, next)
 }
 
-func (m *metrics) countPrepare(err error) {
+// CountPrepare counts the outcome of preparing a claim.
+func (m *Metrics) CountPrepare(err error) {
 	result := "prepared"
 	if err != nil {
 		result = "refused"
@@ -78,8 +87,9 @@ func (m *metrics) countPrepare(err error) {
 	m.prepares.WithLabelValues(result).Inc()
 }
 
-// describe updates the gauges, without a moment in which a scrape finds none.
-func (m *metrics) describe(s *state.State) {
+// describe updates the gauges. It adds new series before it deletes old ones, so
+// that a scrape never misses a device.
+func (m *Metrics) describe(s *state.State) {
 	m.yielded.Set(float64(len(s.Yields)))
 	series := map[[4]string]bool{}
 	for key, r := range s.Devices {

@@ -34,13 +34,13 @@ func (a *Agent) absorb(o observation, now time.Time) {
 			// The source may fail just because a device has gone.
 			addMissing(a.probed, o.signals.StillThere(s.Features))
 		}
-		a.status.prefer("source "+result.Source, err)
+		a.status.ReportWarning("source "+result.Source, err)
 		sources[result.Source] = s
 		addMissing(a.probed, result.Features)
 		addMissing(a.fresh, result.Features)
 	}
 	a.state.Sources = sources
-	a.status.prefer("health signals", o.signalsErr)
+	a.status.ReportWarning("health signals", o.signalsErr)
 
 	notes := probe.Notes(o.results)
 	for _, note := range notes {
@@ -57,14 +57,24 @@ func (a *Agent) absorb(o observation, now time.Time) {
 }
 
 // assemble returns what is to be published.
-func (a *Agent) assemble(now time.Time) nfd.NodeFeatureSpec {
+func (a *Agent) assemble(facts Facts, now time.Time) nfd.NodeFeatureSpec {
 	features := a.state.Devices.Apply(a.probed)
-	// A source that fails from the start has no last good features here, after a
-	// reboot or in a new pod. They are in the NodeFeature that is published.
-	if slices.ContainsFunc(a.sourceDeadlines(), now.Before) {
-		addMissing(features, a.view.published)
+	if a.needsPublishedFeatures(now) {
+		addMissing(features, facts.Published)
 	}
-	return probe.Assemble([]probe.Result{{Features: features}})
+	return probe.Assemble([]probe.Result{{Features: features}, {Features: facts.Extra}})
+}
+
+// needsPublishedFeatures reports whether a source has failed from the start, as it
+// may after a reboot. Its last good features are then only in the published NodeFeature.
+func (a *Agent) needsPublishedFeatures(now time.Time) bool {
+	for _, s := range a.state.Sources {
+		withinTime := !s.FailingSince.IsZero() && now.Sub(s.FailingSince) < a.opts.Config.Agent.KeepLastGood.Duration
+		if withinTime && len(s.Features.Instances)+len(s.Features.Attributes)+len(s.Features.Flags) == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // sourceDeadlines lists the times at which failing sources lose their features.
@@ -78,12 +88,11 @@ func (a *Agent) sourceDeadlines() []time.Time {
 	return times
 }
 
-// stale reports whether the last probe lacked a feature.
-func (a *Agent) stale(feature string) bool {
-	_, instances := a.fresh.Instances[feature]
-	_, attributes := a.fresh.Attributes[feature]
-	_, flags := a.fresh.Flags[feature]
-	return !instances && !attributes && !flags
+func hasFeature(features nfd.Features, name string) bool {
+	_, instances := features.Instances[name]
+	_, attributes := features.Attributes[name]
+	_, flags := features.Flags[name]
+	return instances || attributes || flags
 }
 
 // addMissing adds the features of nodeslice's domain that one set lacks from another.

@@ -14,101 +14,126 @@ import (
 	"github.com/nodeslice/nodeslice/internal/text"
 )
 
-// A reconcile that takes this long is stuck: each of its requests has a timeout.
+// A pass of the loop that takes this long is stuck.
 const stuckAfter = 5 * time.Minute
 
-// status knows which parts of the agent's work fail. It logs only when that
+// severity says what a part's failure means for the agent.
+type severity int
+
+const (
+	onlyWarning severity = iota
+	notReady             // /readyz fails
+	notAlive             // /healthz fails too, so the kubelet restarts the agent
+)
+
+// Status knows which parts of the agent's work fail. It logs only when that
 // changes, so a lasting fault takes one line.
-type status struct {
+type Status struct {
 	log *slog.Logger
 
 	mu        sync.Mutex
-	started   bool
 	problems  map[string]problem
+	starting  map[string]bool // the required parts that have not reported yet
 	busySince time.Time
 }
 
 type problem struct {
-	message string
-	unready bool
+	message  string
+	severity severity
 }
 
-// require reports on a part without which the agent is not ready.
-func (s *status) require(part string, err error) { s.report(part, err, true) }
+func newStatus(log *slog.Logger) *Status {
+	return &Status{log: log, problems: map[string]problem{}, starting: map[string]bool{}}
+}
 
-// prefer reports on a part that the agent can do without.
-func (s *status) prefer(part string, err error) { s.report(part, err, false) }
+// ReportWarning reports on a part that the agent can do without. A nil error says
+// that the part works.
+func (s *Status) ReportWarning(part string, err error) { s.report(part, err, onlyWarning) }
 
-func (s *status) report(part string, err error, unready bool) {
+func (s *Status) reportNotReady(part string, err error) { s.report(part, err, notReady) }
+
+func (s *Status) reportNotAlive(part string, err error) { s.report(part, err, notAlive) }
+
+func (s *Status) report(part string, err error, level severity) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	delete(s.starting, part)
 	old, failed := s.problems[part]
 	switch {
 	case err == nil && failed:
 		delete(s.problems, part)
 		s.log.Info("Working again", "part", part)
 	case err != nil && err.Error() != old.message:
-		s.problems[part] = problem{err.Error(), unready}
-		if unready {
-			s.log.Error("Failing", "part", part, "err", err)
-		} else {
+		s.problems[part] = problem{err.Error(), level}
+		if level == onlyWarning {
 			s.log.Warn("Doing without", "part", part, "err", err)
+		} else {
+			s.log.Error("Failing", "part", part, "err", err)
 		}
 	}
 }
 
-// begin marks the loop as busy until end is called.
-func (s *status) begin() {
+// expect keeps the agent from being ready until a part has reported.
+func (s *Status) expect(part string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.busySince = time.Now()
+	s.starting[part] = true
 }
 
-// end marks the loop as idle. A complete reconcile has tried every part.
-func (s *status) end(complete bool) {
+// setBusy says whether the loop is in a pass.
+func (s *Status) setBusy(busy bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.busySince, s.started = time.Time{}, s.started || complete
-}
-
-// unready lists the reasons why the agent is not ready.
-func (s *status) unready() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var reasons []string
-	for _, part := range slices.Sorted(maps.Keys(s.problems)) {
-		if p := s.problems[part]; p.unready {
-			reasons = append(reasons, part+": "+p.message)
-		}
+	s.busySince = time.Time{}
+	if busy {
+		s.busySince = time.Now()
 	}
-	if len(reasons) == 0 && !s.started {
+}
+
+// whyNotReady lists the reasons why the agent is not ready.
+func (s *Status) whyNotReady() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	reasons := s.problemsOf(notReady)
+	if len(reasons) == 0 && len(s.starting) > 0 {
 		return []string{"starting"}
 	}
 	return reasons
 }
 
-func (s *status) stuck() []string {
+// whyNotAlive lists the reasons why the agent should be restarted.
+func (s *Status) whyNotAlive() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	reasons := s.problemsOf(notAlive)
 	if !s.busySince.IsZero() && time.Since(s.busySince) > stuckAfter {
-		return []string{"stuck since " + s.busySince.Format(time.RFC3339)}
+		reasons = append(reasons, "stuck since "+s.busySince.Format(time.RFC3339))
 	}
-	return nil
+	return reasons
 }
 
-// Ready reports whether all that the agent is to publish is published.
-func (a *Agent) Ready() bool { return len(a.status.unready()) == 0 }
+func (s *Status) problemsOf(least severity) (lines []string) {
+	for _, part := range slices.Sorted(maps.Keys(s.problems)) {
+		if p := s.problems[part]; p.severity >= least {
+			lines = append(lines, part+": "+p.message)
+		}
+	}
+	return lines
+}
+
+// Ready reports whether everything that the agent should publish is published.
+func (a *Agent) Ready() bool { return len(a.status.whyNotReady()) == 0 }
 
 // Handler serves /healthz, /readyz and /metrics.
 func (a *Agent) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /healthz", check(a.status.stuck))
-	mux.Handle("GET /readyz", check(a.status.unready))
+	mux.Handle("GET /healthz", serveFaults(a.status.whyNotAlive))
+	mux.Handle("GET /readyz", serveFaults(a.status.whyNotReady))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(a.metrics.registry, promhttp.HandlerOpts{DisableCompression: true}))
 	return mux
 }
 
-func check(faults func() []string) http.HandlerFunc {
+func serveFaults(faults func() []string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		lines := faults()

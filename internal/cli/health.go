@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodeslice/nodeslice/internal/agent"
+	"github.com/nodeslice/nodeslice/internal/agent/control"
 	"github.com/nodeslice/nodeslice/internal/agent/state"
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
@@ -99,7 +99,7 @@ its fault.`,
 			if all == (len(devices) > 0) {
 				return errors.New("name the devices to clear, or give --all, but not both")
 			}
-			cleared, err := agent.Clear(cmd.Context(), *dir, devices)
+			cleared, err := control.Clear(cmd.Context(), *dir, devices)
 			if err == nil && len(cleared) == 0 {
 				a.Notef("no device has failed")
 			}

@@ -143,10 +143,10 @@ func killDuringUpdate(n *node) {
 	n.hasGPUs(154)
 	steady := n.steadyLabels()
 
-	// The update gets one slice through, and no more.
+	// The update gets one slice through, and can neither go on nor be undone.
 	written := 0
 	api.filter(func(r *http.Request) bool {
-		if r.Method == http.MethodPatch && strings.Contains(r.URL.Path, "resourceslices") {
+		if r.Method != http.MethodGet && strings.Contains(r.URL.Path, "resourceslices") && !r.URL.Query().Has("dryRun") {
 			written++
 			return written == 1
 		}

@@ -24,6 +24,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/nodeslice/nodeslice/internal/agent"
+	"github.com/nodeslice/nodeslice/internal/agent/incluster"
+	"github.com/nodeslice/nodeslice/internal/agent/output/kubelet"
 	"github.com/nodeslice/nodeslice/internal/cluster/kube"
 	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/machine/probe"
@@ -97,13 +99,18 @@ func runFleet(t *testing.T, nodes int) cost {
 	api.Wrap(requests.wrap)
 
 	var agents []*agent.Agent
-	shared := options(t, api)
+	shared := options(t)
+	translator, err := translate.New(translate.Options{Mapping: config.Mapping{Offer: config.DefaultOffer()}})
+	rig.Check(t, err)
 	for i := range nodes {
 		opts := shared
 		opts.Node = c.AddNode(t, fmt.Sprintf("node-%04d", i)).Name
 		dir := filepath.Join(shared.StateDir, strconv.Itoa(i))
-		opts.StateDir, opts.KubeletDir, opts.CDIDir = dir, dir, dir
+		opts.StateDir = dir
 		agents = append(agents, agent.New(opts))
+		rig.Check(t, incluster.Connect(agents[i], incluster.Options{
+			API: api, Namespace: rig.Namespace, Translator: translator, Kubelet: kubelet.Options{Dir: dir, CDIDir: dir},
+		}))
 	}
 
 	ctx, stop := context.WithCancel(t.Context())
@@ -151,12 +158,10 @@ func runFleet(t *testing.T, nodes int) cost {
 }
 
 // options are those of `nodeslice run` on gpu-server, with a directory for all agents.
-func options(t *testing.T, api *rest.Config) agent.Options {
+func options(t *testing.T) agent.Options {
 	root, err := source.Open(machinetest.Dir(t, "gpu-server"))
 	rig.Check(t, err)
 	sources, err := probe.Sources(config.Probe{})
-	rig.Check(t, err)
-	translator, err := translate.New(translate.Options{Mapping: config.Mapping{Offer: config.DefaultOffer()}})
 	rig.Check(t, err)
 	// t.TempDir is too long for a socket's name.
 	dir, err := os.MkdirTemp("", "fleet")
@@ -164,7 +169,7 @@ func options(t *testing.T, api *rest.Config) agent.Options {
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	return agent.Options{
 		Root: root, Sources: sources, Interval: time.Minute, Config: config.Default(), Log: slog.New(slog.DiscardHandler),
-		StateDir: dir, API: api, Namespace: rig.Namespace, Translator: translator,
+		StateDir: dir,
 	}
 }
 

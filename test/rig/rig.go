@@ -40,8 +40,12 @@ func Tool(t testing.TB, name string) string {
 }
 
 // Nodeslice builds the binary, unless it is up to date, and returns its path.
+// NODESLICE_BINARY names another to test instead, such as an earlier release.
 func Nodeslice(t testing.TB) string {
 	t.Helper()
+	if other := os.Getenv("NODESLICE_BINARY"); other != "" {
+		return other
+	}
 	path := filepath.Join(Root(), "bin", "test", "nodeslice")
 	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "./cmd/nodeslice")
 	build.Dir = Root()

@@ -1,13 +1,13 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
-	"syscall"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
@@ -22,36 +22,39 @@ import (
 // Server serves a Plugin on the kubelet's sockets.
 type Server struct {
 	*Plugin
-	helper *kubeletplugin.Helper
-	failed func(error)
+	helper  *kubeletplugin.Helper
+	sockets sockets
+	broke   func()
+	failure atomic.Pointer[error]
 }
 
 // Serve registers the plugin with the kubelet whose root directory is dir. With
 // a pod UID, it uses sockets of its own, beside those of the agent it replaces.
-// If serving breaks, failed is called, and the server is of no further use.
-func (p *Plugin) Serve(ctx context.Context, cfg *rest.Config, dir string, podUID types.UID, failed func(error)) (*Server, error) {
+// If serving breaks, broke is called, and Err says why.
+func (p *Plugin) Serve(ctx context.Context, cfg *rest.Config, dir string, podUID types.UID, broke func()) (*Server, error) {
 	client, err := newClaimClient(cfg)
 	if err != nil {
 		return nil, err
 	}
-	registry, data := filepath.Join(dir, "plugins_registry"), filepath.Join(dir, "plugins", p.opts.Driver)
-	if err := errors.Join(os.MkdirAll(registry, 0o750), os.MkdirAll(data, 0o750)); err != nil {
+	s := &Server{Plugin: p, broke: broke}
+	if s.sockets, err = newSockets(dir, p.opts.Driver, podUID); err != nil {
 		return nil, err
 	}
-	removeDeadSockets(filepath.Join(registry, p.opts.Driver+"-*reg.sock"))
-	removeDeadSockets(filepath.Join(data, "dra*.sock"))
+	if err := cmp.Or(os.MkdirAll(s.sockets.registryDir, 0o750), os.MkdirAll(s.sockets.dataDir, 0o750)); err != nil {
+		return nil, err
+	}
+	s.RemoveDeadSockets()
 
-	// A socket's path holds 107 bytes, too few for a whole UID in the kubelet
-	// directory of MicroK8s, say. Its end is random enough for one node.
-	podUID = podUID[max(0, len(podUID)-8):]
-	s := &Server{Plugin: p, failed: failed}
+	// The library's option RollingUpdate would choose the names. It also makes two
+	// agents take turns, which they need not: a call only replaces one claim's file.
 	s.helper, err = kubeletplugin.Start(ctx, s,
 		kubeletplugin.DriverName(p.opts.Driver),
 		kubeletplugin.NodeName(p.opts.Node),
 		kubeletplugin.KubeClient(client),
-		kubeletplugin.RegistrarDirectoryPath(registry),
-		kubeletplugin.PluginDataDirectoryPath(data),
-		kubeletplugin.RollingUpdate(podUID),
+		kubeletplugin.RegistrarDirectoryPath(s.sockets.registryDir),
+		kubeletplugin.RegistrarSocketFilename(filepath.Base(s.sockets.registration())),
+		kubeletplugin.PluginDataDirectoryPath(s.sockets.dataDir),
+		kubeletplugin.PluginSocket(filepath.Base(s.sockets.service())),
 	)
 	if err != nil {
 		return nil, err
@@ -62,27 +65,33 @@ func (p *Plugin) Serve(ctx context.Context, cfg *rest.Config, dir string, podUID
 // Stop waits for calls in progress and removes the sockets.
 func (s *Server) Stop() { s.helper.Stop() }
 
+// Shared reports whether another agent can serve at the same time.
+func (s *Server) Shared() bool { return s.sockets.suffix != "" }
+
+// RemoveDeadSockets removes the sockets that killed agents have left.
+func (s *Server) RemoveDeadSockets() { s.sockets.removeDead() }
+
+// Err returns why the kubelet can no longer reach this server, or nil.
+func (s *Server) Err() error {
+	if failure := s.failure.Load(); failure != nil {
+		return *failure
+	}
+	for _, path := range []string{s.sockets.registration(), s.sockets.service()} {
+		if _, err := os.Lstat(path); err != nil {
+			return fmt.Errorf("a socket was deleted: %w", err)
+		}
+	}
+	return nil
+}
+
 // HandleError implements kubeletplugin.DRAPlugin.
 func (s *Server) HandleError(ctx context.Context, err error, msg string) {
 	if errors.Is(err, kubeletplugin.ErrRecoverable) {
 		klog.FromContext(ctx).Error(err, msg)
 		return
 	}
-	s.failed(fmt.Errorf("%s: %w", msg, err))
-}
-
-// removeDeadSockets tidies up after killed agents, whose sockets the kubelet
-// would try to register for ever. It does its best: they harm nothing else.
-func removeDeadSockets(pattern string) {
-	paths, _ := filepath.Glob(pattern)
-	for _, path := range paths {
-		conn, err := net.Dial("unix", path)
-		if err == nil {
-			conn.Close()
-		} else if errors.Is(err, syscall.ECONNREFUSED) {
-			_ = os.Remove(path)
-		}
-	}
+	s.failure.Store(new(fmt.Errorf("%s: %w", msg, err)))
+	s.broke()
 }
 
 // claimClient is the part of a clientset that the helper reads claims with. A

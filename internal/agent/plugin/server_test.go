@@ -19,7 +19,7 @@ func TestSocketsFitInALongKubeletDirectory(t *testing.T) {
 	dir = filepath.Join(dir, strings.Repeat("k", max(1, len("/var/snap/microk8s/common/var/lib/kubelet")-len(dir)-1)))
 
 	p := New(Options{Driver: "hw.nodeslice.dev", Node: "n"})
-	server, err := p.Serve(t.Context(), &rest.Config{}, dir, "6f1c2f0e-5b7a-4c1d-9e3f-0a1b2c3d4e5f", func(error) {})
+	server, err := p.Serve(t.Context(), &rest.Config{}, dir, "6f1c2f0e-5b7a-4c1d-9e3f-0a1b2c3d4e5f", func() {})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -26,11 +26,8 @@ func locked(t *testing.T, content string) (*Store, string) {
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	store, err := Open(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(store.Close)
+	store := NewStore(dir)
+	t.Cleanup(store.Unlock)
 	if ok, err := store.TryLock(); !ok {
 		t.Fatalf("the lock is taken: %v", err)
 	}
@@ -89,8 +86,8 @@ func TestUnusableFileIsSetAside(t *testing.T) {
 	} {
 		store, path := locked(t, content)
 		s, err := store.Load()
-		if err == nil || !strings.Contains(err.Error(), cause) || !cmp.Equal(s, New()) {
-			t.Errorf("%s: got %+v and %v, want a new state and %q", content, s, err, cause)
+		if err == nil || !strings.Contains(err.Error(), cause) || s != nil {
+			t.Errorf("%s: got %+v and %v, want no state and %q", content, s, err, cause)
 		}
 		if kept, _ := os.ReadFile(path + ".unreadable"); string(kept) != content {
 			t.Errorf("%s: the file was not kept", content)
@@ -100,11 +97,8 @@ func TestUnusableFileIsSetAside(t *testing.T) {
 
 func TestOneHolderAtATime(t *testing.T) {
 	first, path := locked(t, "{")
-	second, err := Open(filepath.Dir(path))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer second.Close()
+	second := NewStore(filepath.Dir(path))
+	defer second.Unlock()
 	if ok, err := second.TryLock(); ok || err != nil {
 		t.Fatalf("got %v and %v for a lock that is held", ok, err)
 	}
@@ -112,8 +106,43 @@ func TestOneHolderAtATime(t *testing.T) {
 	if _, err := os.Stat(path); err != nil {
 		t.Errorf("an agent without the lock moved the file: %v", err)
 	}
-	first.Close()
+	first.Unlock()
 	if ok, err := second.TryLock(); !ok {
 		t.Errorf("a freed lock cannot be taken: %v", err)
+	}
+}
+
+func TestOneHolderAfterADeletion(t *testing.T) {
+	for _, c := range []struct {
+		deleted       string
+		secondIsFirst bool // whether the second store tries before the first notices
+		firstKeeps    bool
+	}{{"lock", true, true}, {".", false, true}, {".", true, false}} {
+		first, path := locked(t, version1)
+		second := NewStore(filepath.Dir(path))
+		t.Cleanup(second.Unlock)
+		if err := os.RemoveAll(filepath.Join(filepath.Dir(path), c.deleted)); err != nil {
+			t.Fatal(err)
+		}
+		if c.secondIsFirst {
+			_, _ = second.TryLock()
+		}
+		firstHolds, err1 := first.TryLock()
+		secondHolds, err2 := second.TryLock()
+		if firstHolds != c.firstKeeps || secondHolds == c.firstKeeps || err1 != nil || err2 != nil {
+			t.Errorf("%+v: the first holds the lock: %v (%v); the second: %v (%v)", c, firstHolds, err1, secondHolds, err2)
+		}
+	}
+}
+
+func TestEarlierReleaseKeepsTheLock(t *testing.T) {
+	store := NewStore(t.TempDir())
+	earlier := fileLock{path: filepath.Join(store.dir, "lock"), flags: os.O_RDWR | os.O_CREATE}
+	if ok, err := earlier.try(); !ok {
+		t.Fatal(err)
+	}
+	defer earlier.release()
+	if ok, err := store.TryLock(); ok || err != nil {
+		t.Errorf("got %v and %v while the file lock is held", ok, err)
 	}
 }

@@ -16,85 +16,103 @@ import (
 // Store is a state directory. Two agents share one during a rolling update. The
 // one that holds its lock writes the state and the API objects; the other waits.
 type Store struct {
-	dir    string
-	lock   *os.File
-	locked bool
-	saved  []byte
+	dir string
+	// The lock has two parts. The one on the directory needs no free space, and holds
+	// when the files are deleted. The one on the file "lock" keeps out earlier
+	// releases, which know no other.
+	dirLock, fileLock fileLock
+	locked            bool
+	saved             []byte // what the file holds, or nil if that is not known
 }
 
-// Open opens a directory, which it makes if need be. With "", nothing is stored,
-// and the lock is always free.
-func Open(dir string) (*Store, error) {
-	if dir == "" {
-		return &Store{}, nil
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
-	}
-	lock, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	return &Store{dir: dir, lock: lock}, nil
-}
-
-// TryLock takes the lock if it is free. The kernel frees it when its holder
-// ends, however that happens.
-func (s *Store) TryLock() (bool, error) {
-	if s.lock != nil {
-		err := syscall.Flock(int(s.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return false, nil
-		}
-		if err != nil {
-			return false, fmt.Errorf("locking %s: %w", s.lock.Name(), err)
-		}
-	}
-	s.locked = true
-	return true, nil
-}
-
-// Close frees the lock.
-func (s *Store) Close() {
-	if s.lock != nil {
-		s.lock.Close()
+// NewStore returns the store in a directory. With "", nothing is stored, and the
+// lock is always free.
+func NewStore(dir string) *Store {
+	return &Store{
+		dir:      dir,
+		dirLock:  fileLock{path: dir, flags: os.O_RDONLY},
+		fileLock: fileLock{path: filepath.Join(dir, "lock"), flags: os.O_RDWR | os.O_CREATE},
 	}
 }
 
-// Load always returns a state to work with: a new one if the file cannot be
-// used, along with the reason. The holder of the lock sets such a file aside.
+func (s *Store) path() string { return filepath.Join(s.dir, fileName) }
+
+// TryLock reports whether this store holds the lock, after taking it if it is free.
+// It makes the directory if that is missing, also when it was deleted while locked.
+func (s *Store) TryLock() (locked bool, err error) {
+	if s.locked, err = s.tryBothLocks(); !s.locked {
+		s.Unlock()
+	}
+	return s.locked, err
+}
+
+func (s *Store) tryBothLocks() (bool, error) {
+	if s.dir == "" {
+		return true, nil
+	}
+	if err := os.MkdirAll(s.dir, 0o755); err != nil {
+		return false, err
+	}
+	if locked, err := s.dirLock.try(); !locked {
+		return false, err
+	}
+	locked, err := s.fileLock.try()
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return true, nil // nobody holds a file that there is no room to make
+	}
+	return locked, err
+}
+
+// Unlock releases the lock.
+func (s *Store) Unlock() {
+	s.fileLock.release()
+	s.dirLock.release()
+	s.locked = false
+}
+
+// Load returns the stored state, or nil if there is none or it cannot be used. The
+// holder of the lock renames a file that cannot be used.
 func (s *Store) Load() (*State, error) {
 	if s.dir == "" {
-		return New(), nil
+		return nil, nil
 	}
+	s.saved = nil
 	state, err := Read(s.dir)
 	switch {
 	case err == nil:
 		s.saved, _ = json.Marshal(state)
 		return state, nil
 	case errors.Is(err, fs.ErrNotExist):
-		return New(), nil
-	case s.locked:
-		path := filepath.Join(s.dir, fileName)
-		if os.Rename(path, path+".unreadable") == nil {
-			err = fmt.Errorf("%w (the file is kept as %s.unreadable)", err, fileName)
-		}
+		return nil, nil
+	case s.locked && os.Rename(s.path(), s.path()+".unreadable") == nil:
+		return nil, fmt.Errorf("%w (the file is kept as %s.unreadable)", err, fileName)
 	}
-	return New(), err
+	return nil, err
 }
 
-// Save replaces the file atomically, if the state has changed. Only the holder of
-// the lock may call it.
+// Saved reports whether the last Save succeeded, and the file still exists.
+func (s *Store) Saved() bool {
+	_, err := os.Stat(s.path())
+	return s.saved != nil && err == nil
+}
+
+// Save replaces the file atomically, unless it holds the state already. Only the
+// holder of the lock may call it.
 func (s *Store) Save(state *State) error {
 	if s.dir == "" {
 		return nil
 	}
 	data, err := json.Marshal(state)
-	if err != nil || bytes.Equal(data, s.saved) {
+	if err != nil || bytes.Equal(data, s.saved) && s.Saved() {
 		return err
 	}
-	if err := renameio.WriteFile(filepath.Join(s.dir, fileName), data, 0o600, renameio.WithTempDir(s.dir)); err != nil {
-		return err
+	s.saved = nil
+	if err := renameio.WriteFile(s.path(), data, 0o600, renameio.WithTempDir(s.dir)); err != nil {
+		// Without the temporary file's random name, a lasting fault is logged once.
+		if errno, ok := errors.AsType[syscall.Errno](err); ok {
+			err = errno
+		}
+		return fmt.Errorf("writing %s: %w", s.path(), err)
 	}
 	s.saved = data
 	return nil

@@ -4,6 +4,7 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -25,7 +26,7 @@ import (
 
 const (
 	contactTimeout = 8 * time.Second
-	requestTimeout = time.Minute
+	readTimeout    = time.Minute
 )
 
 // NodeFeatures names NFD's NodeFeature resource.
@@ -40,12 +41,13 @@ func Nodes() schema.GroupVersionResource {
 
 // Client talks to one API server.
 type Client struct {
-	Config *rest.Config
-	// Dynamic is for watches.
+	Config  *rest.Config
 	Dynamic dynamic.Interface
 	// DiscoveryTimeout is short, so that a command soon says that no server answers.
 	DiscoveryTimeout time.Duration
-	rest             *rest.RESTClient
+	// WriteTimeout limits each write.
+	WriteTimeout time.Duration
+	rest         *rest.RESTClient
 }
 
 // Connect finds a server as kubectl does, or from inside a pod. It sends nothing.
@@ -74,16 +76,28 @@ func ForConfig(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
-	return &Client{Config: config, Dynamic: dynamic.New(restClient), DiscoveryTimeout: contactTimeout, rest: restClient}, nil
+	return &Client{Config: config, Dynamic: dynamic.New(restClient), DiscoveryTimeout: contactTimeout, WriteTimeout: time.Minute, rest: restClient}, nil
 }
 
-// Serves reports whether the server has a resource. The group version alone does
-// not tell: v1alpha3 outlived its ResourceSlices.
+// getJSON sends a request, and decodes the answer into result.
+func getJSON(ctx context.Context, request *rest.Request, result any) error {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	response := request.SetHeader("Accept", "application/json").Do(ctx)
+	if err := response.Error(); err != nil {
+		return err
+	}
+	body, _ := response.Raw() // its error is the one above
+	return json.Unmarshal(body, result)
+}
+
+// Serves reports whether the server has a resource. Having its group version is not
+// enough: later releases serve v1alpha3 without ResourceSlices.
 func (c *Client) Serves(ctx context.Context, resource schema.GroupVersionResource) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.DiscoveryTimeout)
 	defer cancel()
 	var list metav1.APIResourceList
-	err := do(ctx, c.rest.Get().AbsPath("apis", resource.Group, resource.Version), &list)
+	err := getJSON(ctx, c.rest.Get().AbsPath("apis", resource.Group, resource.Version), &list)
 	var transport *url.Error
 	switch {
 	case apierrors.IsNotFound(err):

@@ -13,7 +13,7 @@ import (
 )
 
 // serverAbilities finds out, once, which optional fields the server keeps. With a
-// feature gate off it drops a field without a word, and nothing lists its gates.
+// feature gate off it drops a field silently, and no API lists its gates.
 func (p *Publisher) serverAbilities(ctx context.Context, node string) (sliceapi.Abilities, error) {
 	if p.abilities != nil {
 		return *p.abilities, nil

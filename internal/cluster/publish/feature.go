@@ -49,7 +49,7 @@ func (p *Publisher) publishFeature(ctx context.Context, owner metav1.OwnerRefere
 	if apierrors.IsInvalid(err) && mayReplace {
 		// Apply turns a map into null when it removes the last key, and the CRD refuses that.
 		// The patch only removes: a value that it set would conflict with the next apply.
-		if err = p.client.ReplaceSpec(ctx, p.options.Write, ref, pruned(stored.Spec, wanted.Spec)); err == nil && !p.options.DryRun {
+		if err = p.client.ReplaceSpec(ctx, p.options.Write, ref, pruned(stored.Spec, wanted.Spec), nil); err == nil && !p.options.DryRun {
 			err = p.client.Apply(ctx, p.options.Write, ref, wanted, &result)
 		}
 	} else if apierrors.IsInvalid(err) && len(others) > 0 {
@@ -66,8 +66,12 @@ func (p *Publisher) publishFeature(ctx context.Context, owner metav1.OwnerRefere
 	}
 	// Apply leaves the keys that another manager added.
 	if additions := !equality.Semantic.DeepEqual(result.Spec, wanted.Spec); additions && mayReplace {
-		if err := p.client.ReplaceSpec(ctx, p.options.Write, ref, wanted.Spec); err != nil {
+		result = nfd.NodeFeature{}
+		if err := p.client.ReplaceSpec(ctx, p.options.Write, ref, wanted.Spec, &result); err != nil {
 			return writeError(NodeFeature, wanted.Name, err)
+		}
+		if !equality.Semantic.DeepEqual(result.Spec, wanted.Spec) {
+			report.Notes = append(report.Notes, writeError(NodeFeature, wanted.Name, ErrAltered).Error())
 		}
 	} else if additions {
 		report.Notes = append(report.Notes, fmt.Sprintf("%s %s also has what %q added; --force-conflicts removes that", NodeFeature, wanted.Name, others))
@@ -128,16 +132,12 @@ func whyNoFeature(node string, wanted nfd.NodeFeature) string {
 
 // storedFeature returns the node's object, or an empty one. It refuses if there is
 // one in another namespace.
-func (p *Publisher) storedFeature(ctx context.Context, name string, report *Report) (stored nfd.NodeFeature, err error) {
-	err = p.listFeatures(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + name}, report, func(object nfd.NodeFeature) error {
-		if object.Namespace != p.options.Namespace {
-			return fmt.Errorf("%s %s already exists in the namespace %[3]s, and nfd-master would count every device twice; "+
-				"use --namespace %[3]s, or first run unpublish --namespace %[3]s", NodeFeature, name, object.Namespace)
-		}
-		stored = object
-		return nil
-	})
-	return stored, err
+func (p *Publisher) storedFeature(ctx context.Context, name string, report *Report) (nfd.NodeFeature, error) {
+	features, err := p.readFeatures(ctx, name, report)
+	if err != nil || len(features) == 0 {
+		return nfd.NodeFeature{}, err
+	}
+	return features[0], Stored{Features: features}.CheckNamespace(p.options.Namespace)
 }
 
 // listFeatures looks in all namespaces, or if that is forbidden, in its own.

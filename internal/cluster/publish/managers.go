@@ -10,9 +10,9 @@ import (
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
-// owns reports whether this publisher was the last to publish an object. Being one
-// of its managers does not tell: a publisher that was taken over keeps a share in
-// every field that stayed the same. Someone who only edited it takes nothing over.
+// owns reports whether this publisher was the last to publish an object. It is not
+// enough to be one of its managers: a publisher that was taken over still shares every
+// field that stayed the same. A manager that only edited the object is no publisher.
 func (p *Publisher) owns(object metav1.ObjectMeta) bool {
 	publishers := slices.DeleteFunc(managersOf(object, schema.ManagedByLabel), func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Operation != metav1.ManagedFieldsOperationApply
@@ -20,7 +20,7 @@ func (p *Publisher) owns(object metav1.ObjectMeta) bool {
 	if len(publishers) == 0 {
 		return slices.ContainsFunc(object.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == p.options.FieldManager })
 	}
-	// Times are in seconds. Within one, the later publisher is the one that has lost no field.
+	// Times are whole seconds. In a tie, the later publisher is the one with more fields.
 	last := slices.MaxFunc(publishers, func(a, b metav1.ManagedFieldsEntry) int {
 		return cmp.Or(timeOf(a).Compare(timeOf(b).Time), cmp.Compare(len(a.FieldsV1.GetRawString()), len(b.FieldsV1.GetRawString())))
 	})
@@ -38,7 +38,7 @@ func managersOf(object metav1.ObjectMeta, field string) []metav1.ManagedFieldsEn
 	})
 }
 
-// others names the managers of entries, less this publisher.
+// others names the managers of entries, except this publisher.
 func (p *Publisher) others(entries []metav1.ManagedFieldsEntry) (names []string) {
 	for _, entry := range entries {
 		if entry.Manager != p.options.FieldManager && !slices.Contains(names, entry.Manager) {

@@ -3,7 +3,6 @@ package publish
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,12 +18,10 @@ import (
 	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
 
-var errDropped = errors.New("the server did not store it as it was sent")
-
 // storedPool is what the server has of a node's pool, by slice name.
 type storedPool struct {
 	slices     map[string]resourcev1.ResourceSlice
-	generation int64 // the highest, which is the one that counts
+	generation int64 // the highest, which is the one that the scheduler uses
 	// taintTimes says when each taint of each device was added.
 	taintTimes map[deviceTaint]*metav1.Time
 }
@@ -43,12 +40,25 @@ func (p *Publisher) publishPool(ctx context.Context, owner metav1.OwnerReference
 		report.Notes = append(report.Notes, "on Kubernetes 1.30 a running kubelet removes the slices of its node that it did not write")
 	}
 	err := p.syncPool(ctx, owner, spec, devices, report)
-	if errors.Is(err, errDropped) {
-		// The server's gates have changed since the dry run.
-		p.abilities, p.Stored = nil, nil
-		err = p.syncPool(ctx, owner, spec, devices, report)
+	if !errors.Is(err, ErrAltered) {
+		return err
 	}
-	return err
+	// The server's feature gates may have changed since the dry run.
+	assumed := *p.abilities
+	p.abilities, p.Stored = nil, nil
+	can, trialErr := p.serverAbilities(ctx, owner.Name)
+	if trialErr != nil {
+		return trialErr
+	}
+	if errors.Is(err, errTaintLost) {
+		// Whatever the dry run says, failed devices must then be left out.
+		can.Taints, can.NoneEffect = false, false
+		p.abilities = &can
+	}
+	if can == assumed {
+		return err
+	}
+	return p.syncPool(ctx, owner, spec, devices, report)
 }
 
 func (p *Publisher) syncPool(ctx context.Context, owner metav1.OwnerReference, spec nfd.NodeFeatureSpec, devices []translate.Device, report *Report) error {
@@ -63,7 +73,7 @@ func (p *Publisher) syncPool(ctx context.Context, owner metav1.OwnerReference, s
 		}
 		return pool
 	}
-	// A server that holds the pool at its fullest needs no dry run.
+	// If the server already holds the pool with every optional field, no dry run is needed.
 	pool := plan(sliceapi.AbilitiesOf(p.SliceVersion))
 	if !stored.holds(pool.Slices) {
 		can, err := p.serverAbilities(ctx, owner.Name)
@@ -78,20 +88,23 @@ func (p *Publisher) syncPool(ctx context.Context, owner metav1.OwnerReference, s
 	if err != nil {
 		return err
 	}
+	var altered error
 	if stored.holds(pool.Slices) {
 		for _, slice := range pool.Slices {
 			report.add(ResourceSlice, slice.Name, Unchanged, stored.slices[slice.Name].ResourceVersion)
 		}
-	} else if err := p.writePool(ctx, stored, pool.Slices, report); err != nil {
+	} else if err := p.writePool(ctx, stored, pool.Slices, report); errors.Is(err, ErrAltered) {
+		altered = err
+	} else if err != nil {
 		return err
 	}
-	// Last: until now they were part of the generation that counted.
+	// These go last, because the scheduler used them until the new generation was written.
 	for _, slice := range obsolete {
 		if err := p.delete(ctx, ResourceSlice, p.sliceRef(slice.Name), slice.ObjectMeta, report); err != nil {
 			return err
 		}
 	}
-	return nil
+	return altered
 }
 
 func (p *Publisher) readPool(ctx context.Context, node string) (storedPool, error) {
@@ -136,13 +149,13 @@ func (s storedPool) carryOver(slice *resourcev1.ResourceSlice, owner metav1.Owne
 		device := &slice.Spec.Devices[i]
 		device.Taints = slices.Clone(device.Taints)
 		for j, taint := range device.Taints {
-			// The caller may know the time of a taint that a kubelet has wiped.
+			// After a kubelet has deleted the slices, only the caller knows the time.
 			device.Taints[j].TimeAdded = cmp.Or(s.taintTimes[deviceTaint{device.Name, taint.Key, taint.Effect}], taint.TimeAdded, &now)
 		}
 	}
 }
 
-// holds reports whether the generation that counts is exactly the wanted slices.
+// holds reports whether the highest generation is exactly the wanted slices.
 func (s storedPool) holds(wanted []resourcev1.ResourceSlice) bool {
 	current := 0
 	for _, slice := range s.slices {
@@ -160,9 +173,9 @@ func sameSlice(stored, wanted resourcev1.ResourceSlice) bool {
 }
 
 // leftovers returns the annotations of an earlier, longer record. Apply leaves them
-// where another manager wrote it, and they would block the way back.
+// where another manager wrote it, and translating the pool back would then fail.
 func leftovers(stored, wanted resourcev1.ResourceSlice) []string {
-	return slices.DeleteFunc([]string{translate.RecordAnnotation, translate.PartAnnotation}, func(key string) bool {
+	return slices.DeleteFunc(recordAnnotations(), func(key string) bool {
 		return !metav1.HasAnnotation(stored.ObjectMeta, key) || metav1.HasAnnotation(wanted.ObjectMeta, key)
 	})
 }
@@ -184,54 +197,4 @@ func (p *Publisher) obsolete(stored storedPool, wanted []resourcev1.ResourceSlic
 		}
 	}
 	return obsolete, nil
-}
-
-// writePool writes every slice at a new generation.
-func (p *Publisher) writePool(ctx context.Context, stored storedPool, wanted []resourcev1.ResourceSlice, report *Report) error {
-	for i := range wanted {
-		wanted[i].Spec.Pool.Generation = stored.generation + 1
-	}
-	// A conflict half-way would leave the pool incomplete, so look for one first.
-	rehearsal := p.options.Write
-	rehearsal.DryRun = true
-	for _, slice := range wanted[1:] {
-		if len(p.others(stored.slices[slice.Name].ManagedFields)) > 0 && !p.options.Force {
-			if _, err := p.applySlice(ctx, rehearsal, slice); err != nil {
-				return err
-			}
-		}
-	}
-	for _, slice := range wanted {
-		version, err := p.applySlice(ctx, p.options.Write, slice)
-		if err != nil {
-			return err
-		}
-		if _, existed := stored.slices[slice.Name]; existed {
-			report.add(ResourceSlice, slice.Name, Updated, version)
-		} else {
-			report.add(ResourceSlice, slice.Name, Created, version)
-		}
-	}
-	return nil
-}
-
-func (p *Publisher) applySlice(ctx context.Context, write kube.Write, slice resourcev1.ResourceSlice) (resourceVersion string, err error) {
-	// The translator has left out all that the version cannot hold.
-	object, _ := sliceapi.Encode(slice, p.SliceVersion)
-	var answer json.RawMessage
-	if err := p.client.Apply(ctx, write, p.sliceRef(slice.Name), object, &answer); err != nil {
-		return "", writeError(ResourceSlice, slice.Name, err)
-	}
-	result, err := sliceapi.DecodeJSON(p.SliceVersion, answer)
-	for _, key := range leftovers(result, slice) {
-		err = cmp.Or(err, p.client.RemoveAnnotation(ctx, write, p.sliceRef(slice.Name), key))
-		delete(result.Annotations, key)
-	}
-	if err == nil && !sameSlice(result, slice) {
-		err = errDropped
-	}
-	if err != nil {
-		return "", writeError(ResourceSlice, slice.Name, err)
-	}
-	return result.ResourceVersion, nil
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -39,13 +38,6 @@ type Options struct {
 	APIVersion string
 }
 
-// Stored is what a server holds of one node: nodeslice's NodeFeature in any namespace,
-// and the driver's slices.
-type Stored struct {
-	Features []nfd.NodeFeature
-	Slices   []resourcev1.ResourceSlice
-}
-
 // Publisher writes to one server. It is not safe for concurrent use.
 type Publisher struct {
 	// Features and SliceVersion say what is published: false and "" stand for a
@@ -63,7 +55,9 @@ type Publisher struct {
 	client     *kube.Client
 	translator *translate.Translator
 	options    Options
-	abilities  *sliceapi.Abilities // nil until they matter
+	abilities  *sliceapi.Abilities // nil until they are needed
+	// refusedSlice names the slice at which the last update of a pool failed.
+	refusedSlice string
 }
 
 // New asks the server what it has. It fails if that leaves nothing to publish.
@@ -89,6 +83,9 @@ func New(ctx context.Context, client *kube.Client, translator *translate.Transla
 	}
 	return p, nil
 }
+
+// ForgetAbilities makes the next Publish find out again what the server keeps.
+func (p *Publisher) ForgetAbilities() { p.abilities = nil }
 
 // Unchecked is New for a caller that knows what the server has, and sets Features
 // and SliceVersion itself.
@@ -126,7 +123,7 @@ const (
 type Change struct {
 	Kind, Name string
 	Action     Action
-	// ResourceVersion is the object's afterwards, by which a watcher knows its own write.
+	// ResourceVersion is the object's after the change. It lets a watcher recognize its own write.
 	ResourceVersion string
 }
 
@@ -155,7 +152,7 @@ func (p *Publisher) Publish(ctx context.Context, node string, spec nfd.NodeFeatu
 	return report, err
 }
 
-// owner returns the reference that lets the Node take its objects with it.
+// owner returns a reference to the Node, so that its objects are deleted with it.
 func (p *Publisher) owner(ctx context.Context, name string) (metav1.OwnerReference, error) {
 	owner := metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: name, UID: p.NodeUID}
 	if owner.UID != "" {

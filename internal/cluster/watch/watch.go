@@ -42,18 +42,19 @@ type Set[T any] struct {
 	changed func()
 	tried   chan struct{}
 
-	mu    sync.Mutex
-	items map[string]T
-	err   error
+	mu       sync.Mutex
+	items    map[string]T
+	err      error
+	revision uint64
 }
 
 // Start follows objects until ctx ends, whatever happens to the server. It calls
 // resolve before each attempt, since an API can arrive late or change version,
-// and changed whenever Get has something new to say.
+// and changed whenever the result of Get changes.
 func Start[T any](ctx context.Context, resolve Resolver, digest func(*unstructured.Unstructured) T, changed func()) *Set[T] {
 	s := &Set[T]{digest: digest, changed: changed, tried: make(chan struct{}), err: ErrPending}
 	go func() {
-		failing, absent := Backoff(), Backoff()
+		failing, absent := newBackoff(), newBackoff()
 		absent.Cap = 4 * time.Minute
 		for {
 			began, backoff := time.Now(), &failing
@@ -64,7 +65,7 @@ func Start[T any](ctx context.Context, resolve Resolver, digest func(*unstructur
 			if errors.Is(err, ErrAbsent) {
 				backoff = &absent
 			} else if time.Since(began) > failing.Cap {
-				failing = Backoff()
+				failing = newBackoff()
 			}
 			select {
 			case <-ctx.Done():
@@ -76,9 +77,9 @@ func Start[T any](ctx context.Context, resolve Resolver, digest func(*unstructur
 	return s
 }
 
-// Backoff paces attempts on a server that fails: soon at first, then every 20 to
+// newBackoff paces attempts on a server that fails: soon at first, then every 20 to
 // 30 seconds, spread so that a fleet does not return all at once.
-func Backoff() wait.Backoff {
+func newBackoff() wait.Backoff {
 	return wait.Backoff{Duration: 250 * time.Millisecond, Factor: 1.6, Jitter: 0.5, Steps: 100, Cap: 20 * time.Second}
 }
 
@@ -96,7 +97,8 @@ func (s *Set[T]) follow(ctx context.Context, resolve Resolver) error {
 			opts.FieldSelector = target.Fields
 			w, err := target.Resource.Watch(ctx, opts)
 			if err != nil && !apierrors.IsTooManyRequests(err) {
-				// Hidden from the reflector, which would retry a refused connection in silence.
+				// The error's type is hidden from the reflector. It would retry a refused
+				// connection by itself, and the outage would go unreported.
 				return nil, errors.New(err.Error())
 			}
 			return w, err
@@ -106,8 +108,21 @@ func (s *Set[T]) follow(ctx context.Context, resolve Resolver) error {
 	return reflector.ListAndWatchWithContext(ctx)
 }
 
-// Tried is closed once the first attempt has succeeded or failed.
-func (s *Set[T]) Tried() <-chan struct{} { return s.tried }
+// AwaitFirstAttempt waits until the first attempt has succeeded or failed, or ctx ends.
+func (s *Set[T]) AwaitFirstAttempt(ctx context.Context) {
+	select {
+	case <-s.tried:
+	case <-ctx.Done():
+	}
+}
+
+// Revision rises with each change. Read it before Get, so that no change is counted
+// and yet not seen.
+func (s *Set[T]) Revision() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.revision
+}
 
 // Get returns the digests by name, or by namespace/name. With an error, they are the
 // last known.
@@ -128,6 +143,9 @@ func (s *Set[T]) update(edit func(map[string]T) error) {
 		close(s.tried)
 	}
 	s.items, s.err = items, err
+	if !same {
+		s.revision++
+	}
 	s.mu.Unlock()
 	if !same {
 		s.changed()

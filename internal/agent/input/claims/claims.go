@@ -1,0 +1,142 @@
+// Package claims finds out whether claims still hold devices that have vanished.
+// Such a device stays published, so that its taint can evict the pod that has it.
+package claims
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nodeslice/nodeslice/internal/agent"
+	"github.com/nodeslice/nodeslice/internal/agent/input/nodewatch"
+	"github.com/nodeslice/nodeslice/internal/cluster/kube"
+	"github.com/nodeslice/nodeslice/internal/translate"
+	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
+)
+
+// Finder is both an output and an input. As an output it takes the overdue devices
+// from a snapshot, and asks the server. As an input it gives the core the answer.
+type Finder struct {
+	core       agent.Services
+	client     *kube.Client
+	watches    *nodewatch.Watches
+	translator *translate.Translator
+
+	// unclaimed holds the health keys of the overdue devices that no claim holds.
+	unclaimed atomic.Pointer[[]string]
+
+	// These describe the last search that succeeded.
+	probedAt time.Time
+	overdue  []string
+	holders  map[string]kube.Ref // by health key
+}
+
+// claim is the part of a ResourceClaim that is the same in every version.
+type claim struct {
+	Metadata struct{ Namespace, Name string }
+	Status   struct {
+		Allocation struct {
+			Devices struct{ Results []allocated }
+		}
+	}
+}
+
+type allocated struct{ Driver, Pool, Device string }
+
+// New returns a Finder.
+func New(core agent.Services, client *kube.Client, watches *nodewatch.Watches, translator *translate.Translator) *Finder {
+	return &Finder{core: core, client: client, watches: watches, translator: translator}
+}
+
+// Start implements agent.Input.
+func (*Finder) Start(context.Context) {}
+
+// Contribute implements agent.Input. A device may be claimed until a search says that it is not.
+func (f *Finder) Contribute(facts *agent.Facts) {
+	unclaimed := f.unclaimed.Load()
+	facts.MayBeClaimed = func(key string) bool { return unclaimed == nil || !slices.Contains(*unclaimed, key) }
+}
+
+// Sync implements agent.Output. Claims are not watched, so it searches once for each probe.
+func (f *Finder) Sync(ctx context.Context, snapshot *agent.Snapshot) error {
+	if !snapshot.Leading || snapshot.ProbedAt.Equal(f.probedAt) && slices.Equal(snapshot.Overdue, f.overdue) {
+		return nil
+	}
+	f.unclaimed.Store(nil)
+	holders, err := f.findHolders(ctx, snapshot)
+	if err != nil {
+		return err
+	}
+	f.probedAt, f.overdue, f.holders = snapshot.ProbedAt, snapshot.Overdue, holders
+	unclaimed := slices.DeleteFunc(slices.Clone(snapshot.Overdue), func(key string) bool {
+		_, held := holders[key]
+		return held
+	})
+	if len(unclaimed) > 0 {
+		f.unclaimed.Store(&unclaimed)
+		f.core.Refresh()
+	}
+	return nil
+}
+
+// findHolders returns a claim for each overdue device that is allocated. Claims cannot
+// be selected by node, so it lists them only if the known holders leave a device free.
+func (f *Finder) findHolders(ctx context.Context, snapshot *agent.Snapshot) (map[string]kube.Ref, error) {
+	wanted := f.overdueDevices(snapshot)
+	if len(wanted) == 0 {
+		return nil, nil
+	}
+	view, err := f.watches.Slices()
+	if errors.Is(err, nodewatch.ErrNoDRA) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	resource := sliceapi.Resource(view.SliceVersion)
+	resource.Resource = "resourceclaims"
+
+	holders := map[string]kube.Ref{}
+	record := func(c claim) {
+		for _, result := range c.Status.Allocation.Devices.Results {
+			if key, ok := wanted[result]; ok {
+				holders[key] = kube.Ref{Resource: resource, Namespace: c.Metadata.Namespace, Name: c.Metadata.Name}
+			}
+		}
+	}
+	for _, ref := range f.holders {
+		var c claim
+		if err := f.client.Get(ctx, ref, &c); err != nil && !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+		record(c)
+	}
+	for _, key := range wanted {
+		if _, held := holders[key]; !held {
+			err := kube.List(ctx, f.client, resource, "", metav1.ListOptions{}, func(c claim) error {
+				record(c)
+				return nil
+			})
+			return holders, err
+		}
+	}
+	return holders, nil
+}
+
+// overdueDevices maps the overdue devices, as a claim would name them, to their health keys.
+func (f *Finder) overdueDevices(snapshot *agent.Snapshot) map[allocated]string {
+	if len(snapshot.Overdue) == 0 {
+		return nil
+	}
+	devices := map[allocated]string{}
+	for _, d := range f.translator.Devices(snapshot.Spec.Features) {
+		if key := d.Hardware().HealthKey(); slices.Contains(snapshot.Overdue, key) {
+			devices[allocated{f.translator.Driver(), f.core.Node, d.Name}] = key
+		}
+	}
+	return devices
+}
