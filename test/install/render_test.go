@@ -47,7 +47,7 @@ func chart(t *testing.T, flags ...string) string {
 	return result.Stdout
 }
 
-// objects returns those of a kind.
+// objects returns those of a kind, or all if that is empty.
 func objects[T any](t *testing.T, rendered, kind string) (found []T) {
 	t.Helper()
 	decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(rendered))
@@ -57,7 +57,7 @@ func objects[T any](t *testing.T, rendered, kind string) (found []T) {
 		if errors.Is(err, io.EOF) {
 			return found
 		}
-		if rig.Check(t, err); raw.GetKind() == kind {
+		if rig.Check(t, err); raw.Object != nil && (kind == "" || raw.GetKind() == kind) {
 			var object T
 			rig.Check(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(raw.Object, &object, true))
 			found = append(found, object)
@@ -186,7 +186,7 @@ func TestDeviceClasses(t *testing.T) {
 	for _, dir := range dirs {
 		resources += "\n- manifests/deviceclasses/" + dir.Name()
 	}
-	kinds := "config.claims.kinds={" + strings.Join(schema.Kinds(), ",") + "}"
+	kinds := "config.claims.kinds={" + strings.Join(schema.Kinds(), ",") + "},config.mapping.offer[0].feature=all"
 	for driver, rendered := range map[string]string{
 		driver:           kustomize(t, rig.Kustomization(t, resources)),
 		"hw.example.com": chart(t, "--set", kinds, "--set", "dra.driver=hw.example.com"),
@@ -212,15 +212,28 @@ func TestDeviceClasses(t *testing.T) {
 
 func TestChartRefusesBadValues(t *testing.T) {
 	for values, want := range map[string]string{
-		"config.claims.kinds={gpus}":                  "/config/claims/kinds/0",
-		"config.claims.deviceAccess={gpu}":            "gpu must also be in config.claims.kinds",
-		"config.claims.share.nic=2":                   "share: nic must also be in config.claims.kinds",
-		"config.claims.extendedResources.gpu=gpu":     "/config/claims/extendedResources/gpu",
-		"config.claims.kinds={gpu},dra.enabled=false": "needs dra.enabled",
-		"config.claims=null":                          "missing property 'claims'",
-		"dra.driver=x' || true || '":                  "/dra/driver",
-		"dra.kubeletDir=kubelet":                      "/dra/kubeletDir",
-		"nodeSelectr.a=b":                             "nodeSelectr",
+		"config.claims.share.nic=2":                                        "share: nic must also be in config.claims.kinds",
+		"config.claims.extendedResources.gpu=gpu":                          "/config/claims/extendedResources/gpu",
+		"config.claims.kinds={disk}":                                       "list hw.disk in config.mapping.offer",
+		"config.claims.kinds={gpu},config.mapping.offer[0].feature=hw.nic": "list hw.accelerator in",
+		"config.claims.kinds={gpus}":                                       "/config/claims/kinds/0",
+		"config.claims.deviceAccess={gpu}":                                 "gpu must also be in config.claims.kinds",
+		"config.claims.kinds={gpu},dra.enabled=false":                      "needs dra.enabled",
+		"config.claims=null":                                               "missing property 'claims'",
+		"dra.driver=x' || true || '":                                       "/dra/driver",
+		"dra.kubeletDir=kubelet":                                           "/dra/kubeletDir",
+		"config.probe.identifers=true":                                     "identifers",
+		"config.agent.health.debounce=5":                                   "/config/agent/health/debounce",
+		"config.mapping.offer[0].feature=hw.nics":                          "/config/mapping/offer/0/feature",
+		"pools[0].name=a,pools[0].config.probe.sources={gpu}":              "/pools/0/config/probe/sources/0",
+		"pools[0].name=a,pools[0].config.claims.deviceAccess={gpu}":        "gpu must also be in config.claims.kinds",
+		"pools[0].name=a,pools[1].name=a":                                  "two are named a",
+		"pools[0].name=a,pools[1].name=b,pools[1].nodeSelector.c=d":        "b would get no node",
+		"pools[0].nodeSelector.c=d":                                        "missing property 'name'",
+		"image.digest=latest":                                              "/image/digest",
+		"alerts.enabled=true,alerts.disabled={Typo}":                       "there is no alert Typo",
+		"spec.a=b,config.check.spec=/spec.yaml":                            "not both",
+		"nodeSelectr.a=b":                                                  "nodeSelectr",
 	} {
 		if got := helmTemplate(t, "--set", values); got.Status == 0 || !strings.Contains(got.Stderr, want) {
 			t.Errorf("%s: got status %d and %q, want an error with %q", values, got.Status, got.Stderr, want)

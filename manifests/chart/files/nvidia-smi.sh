@@ -5,10 +5,13 @@ trap exit TERM
 while true; do
   # In the background, since the shell acts on a signal only while it waits.
   timeout -k 5 60 nvidia-smi -q -x > "$REPORT.new" &
-  if wait $!; then
+  wait $!
+  status=$?
+  # A whole report counts whatever the status, which a lost GPU makes non-zero.
+  if grep -q '</nvidia_smi_log>' "$REPORT.new"; then
     mv "$REPORT.new" "$REPORT"
   else
-    echo "nvidia-smi ended with status $?: $(head -c 300 "$REPORT.new")" >&2
+    echo "nvidia-smi ended with status $status: $(head -c 300 "$REPORT.new")" >&2
   fi
   sleep "$INTERVAL" &
   wait $!

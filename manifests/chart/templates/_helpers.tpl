@@ -86,3 +86,8 @@ capabilities:
 seccompProfile:
   type: RuntimeDefault
 {{- end }}
+
+{{/* Takes a kind of device. */}}
+{{- define "nodeslice.featureOf" -}}
+hw.{{ has . (list "gpu" "npu" "fpga" "crypto" "dsa" "iaa" "coprocessor") | ternary "accelerator" . }}
+{{- end }}

@@ -23,7 +23,7 @@ spec:
     - cel:
         expression: >-
           device.driver == "{{ $driver }}" &&
-          {{- if has . (list "gpu" "npu" "fpga" "crypto" "dsa" "iaa" "coprocessor") }}
+          {{- if eq (include "nodeslice.featureOf" .) "hw.accelerator" }}
           device.attributes["{{ $driver }}"].feature == "hw.accelerator" &&
           device.attributes["{{ $driver }}"].?kind.orValue("") == "{{ . }}"
           {{- else }}
