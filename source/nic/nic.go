@@ -33,7 +33,7 @@ func (s Source) Discover(_ context.Context, host *source.Host) (nfd.Features, er
 	if err != nil {
 		return nfd.Features{}, err
 	}
-	if err := host.Exported(classDir, "network devices"); err != nil && len(bus.Devices) == 0 {
+	if err := host.Exported(classDir, "network devices"); err != nil && !slices.ContainsFunc(bus.Devices, network.IsAdapter) {
 		return nfd.Features{}, err
 	}
 	names, err := host.ReadDir(classDir)

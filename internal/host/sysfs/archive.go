@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"strings"
 )
@@ -29,16 +28,17 @@ var (
 	errArchiveSize    = fmt.Errorf("the archive unpacks to more than the limit of %d MiB", maxArchiveSize>>20)
 	errArchiveEntries = fmt.Errorf("the archive has more than the limit of %d entries", maxArchiveEntries)
 	errTruncated      = errors.New("the archive is truncated")
-	errNotArchive     = errors.New("not a directory or a tar archive (.tar.gz, .tar.bz2 or .tar)")
+	errNotArchive     = errors.New("not a directory or a tar archive (.tar.gz, .tar.xz, .tar.bz2 or .tar), nor hwloc's XML or ghw's JSON")
 )
 
-// openArchive reads a tar archive into memory. Nothing is ever unpacked to disk.
-func openArchive(name string) (tree, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer file.Close()
+// ReadArchive reads a tar archive into memory, as a machine that messages call
+// name. Nothing is ever unpacked to disk.
+func ReadArchive(name string, file io.Reader) (*Root, error) {
+	top, err := archiveTree(file)
+	return newRoot(name, top, err)
+}
+
+func archiveTree(file io.Reader) (tree, error) {
 	top, err := readArchive(file)
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
@@ -53,7 +53,7 @@ func openArchive(name string) (tree, error) {
 
 func damaged(err error) bool {
 	return errors.Is(err, tar.ErrHeader) || errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum) ||
-		errors.As(err, new(flate.CorruptInputError)) || errors.As(err, new(bzip2.StructuralError))
+		errors.As(err, new(flate.CorruptInputError)) || errors.As(err, new(bzip2.StructuralError)) || errors.As(err, new(xzError))
 }
 
 func readArchive(file io.Reader) (*node, error) {
@@ -67,21 +67,6 @@ func readArchive(file io.Reader) (*node, error) {
 		return nil, errArchiveSize
 	}
 	return u.top, err
-}
-
-// decompress goes by content, so that the file's name does not matter.
-func decompress(file *bufio.Reader) (io.Reader, error) {
-	const magicAt = 257
-	head, _ := file.Peek(tarBlock)
-	switch start := string(head); {
-	case strings.HasPrefix(start, "\x1f\x8b"):
-		return gzip.NewReader(file)
-	case strings.HasPrefix(start, "BZh"):
-		return bzip2.NewReader(file), nil
-	case len(start) > magicAt && strings.HasPrefix(start[magicAt:], "ustar"):
-		return file, nil
-	}
-	return nil, errNotArchive
 }
 
 // machineIn finds the machine at the top of an archive or, as hwloc packs it, in
@@ -109,6 +94,7 @@ type unpacker struct {
 	top     *node
 	entries int
 	size    int64 // of all files, which is more than the stream's if they are sparse
+	skipped int64 // the size of what a sosreport has beside hardware
 }
 
 func (u *unpacker) unpack() error {
@@ -125,7 +111,7 @@ func (u *unpacker) unpack() error {
 				return nil // padding after it, as from a tar that writes whole blocks to a pipe
 			}
 			return err
-		case errors.Is(err, tar.ErrHeader) && u.entries == 0:
+		case errors.Is(err, tar.ErrHeader) && u.entries == 0 && u.skipped == 0:
 			return errNotArchive
 		case err != nil:
 			return err
@@ -137,6 +123,10 @@ func (u *unpacker) unpack() error {
 }
 
 func (u *unpacker) add(header *tar.Header, content io.Reader) error {
+	name := strings.TrimLeft(path.Clean(header.Name), "/")
+	if isSosBallast(name) {
+		return u.skip(header, content)
+	}
 	if header.Size > maxArchiveSize-u.size {
 		return errArchiveSize
 	}
@@ -144,7 +134,6 @@ func (u *unpacker) add(header *tar.Header, content io.Reader) error {
 	if max(len(header.Name), len(header.Linkname)) > maxNameLength {
 		return fmt.Errorf("the archive has a name longer than the limit of %d bytes", maxNameLength)
 	}
-	name := strings.TrimLeft(path.Clean(header.Name), "/")
 	if name == ".." || strings.HasPrefix(name, "../") {
 		return fmt.Errorf("the entry %q lies outside the archive", header.Name)
 	}
@@ -174,17 +163,9 @@ func (u *unpacker) add(header *tar.Header, content io.Reader) error {
 	return err
 }
 
-// create makes an entry and the directories above it. Some captures store files
-// under the name of a link to their directory, so it follows links as tar does.
 func (u *unpacker) create(name string) (*node, error) {
-	before := u.entries
-	entry := u.top.walk(name, false, func(dir *node, name string) *node {
-		if dir.children[name] == nil {
-			u.entries++
-		}
-		return dir.child(name)
-	})
-	if u.entries = max(u.entries, before+1); u.entries > maxArchiveEntries {
+	entry, added := u.top.create(name)
+	if u.entries += max(added, 1); u.entries > maxArchiveEntries {
 		return nil, errArchiveEntries
 	}
 	if entry == nil {

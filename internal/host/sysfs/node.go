@@ -62,6 +62,19 @@ func (n *node) walk(name string, followLast bool, step func(dir *node, name stri
 	return n
 }
 
+// create makes an entry and the directories above it, and counts those that are new.
+// Some captures store files under the name of a link to their directory, so it
+// follows links as tar does. The entry is nil where walk gives nil.
+func (n *node) create(name string) (entry *node, added int) {
+	entry = n.walk(name, false, func(dir *node, name string) *node {
+		if dir.children[name] == nil {
+			added++
+		}
+		return dir.child(name)
+	})
+	return entry, added
+}
+
 func (n *node) find(name string, followLast bool, want fs.FileMode) (*node, error) {
 	found := n.walk(name, followLast, func(dir *node, name string) *node { return dir.children[name] })
 	if found == nil {

@@ -9,9 +9,9 @@ import (
 	"k8s.io/utils/cpuset"
 )
 
-// maxCPUs is the largest NR_CPUS that the kernel can be built with. It bounds
+// MaxCPUs is the largest NR_CPUS that the kernel can be built with. It bounds
 // the cost of a range such as 0-4000000000.
-const maxCPUs = 8192
+const MaxCPUs = 8192
 
 // Compare orders names by length and then by bytes, which puts cpu2 before cpu10
 // and PCI addresses in numeric order.
@@ -79,7 +79,7 @@ func ParseCPUList(content string) (cpuset.CPUSet, bool) {
 		if isRange {
 			last = ParseInt(to)
 		}
-		if first < 0 || last < first || last >= maxCPUs || len(cpus) > maxCPUs {
+		if first < 0 || last < first || last >= MaxCPUs || len(cpus) > MaxCPUs {
 			return cpuset.CPUSet{}, false
 		}
 		for cpu := first; cpu <= last; cpu++ {
@@ -95,8 +95,12 @@ func (r *Root) CPUs(list, mask string) (cpuset.CPUSet, bool) {
 	if cpus, ok := r.CPUList(list); ok {
 		return cpus, true
 	}
-	words := strings.Split(r.String(mask), ",")
-	if len(words) > maxCPUs/32 {
+	return ParseMask(strings.Split(r.String(mask), ","))
+}
+
+// ParseMask reads a set of CPUs from hexadecimal words of 32 bits, the highest first.
+func ParseMask(words []string) (cpuset.CPUSet, bool) {
+	if len(words) > MaxCPUs/32 {
 		return cpuset.CPUSet{}, false
 	}
 	var cpus []int

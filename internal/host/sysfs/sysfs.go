@@ -3,7 +3,6 @@
 package sysfs
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -51,39 +50,28 @@ func Open(name string) (*Root, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, errors.Unwrap(err))
 	}
-	root := &Root{name: name}
 	if info.IsDir() {
-		root.tree, err = openDirectory(name)
-	} else {
-		root.tree, err = openArchive(name)
+		dir, err := openDirectory(name)
+		return newRoot(name, dir, err)
 	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, errors.Unwrap(err))
+	}
+	defer file.Close()
+	return ReadArchive(name, file)
+}
+
+// newRoot takes the result of opening a tree.
+func newRoot(name string, t tree, err error) (*Root, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	root := &Root{name: name, tree: t}
 	if err := root.Check(); err != nil {
 		return nil, err
 	}
 	return root, nil
-}
-
-// IsCapture reports whether name is for Open: a directory that holds a machine,
-// or a file that starts like an archive. It does not read from a pipe.
-func IsCapture(name string) bool {
-	info, err := os.Stat(name)
-	if err == nil && info.IsDir() {
-		dir, err := openDirectory(name)
-		return err == nil && isMachine(dir)
-	}
-	if err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	_, err = decompress(bufio.NewReader(file))
-	return !errors.Is(err, errNotArchive)
 }
 
 // Check fails if the root is no machine, as when nothing is mounted there.
