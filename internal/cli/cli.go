@@ -28,6 +28,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	}
 	root.AddCommand(local.Commands(a.App)...)
 	root.AddCommand(
+		a.getCommand(),
 		a.translateCommand(),
 		a.publishCommand(),
 		a.unpublishCommand(),

@@ -23,7 +23,7 @@ func Back(all []resourcev1.ResourceSlice) (spec nfd.NodeFeatureSpec, notes []str
 	}
 	drivers := map[featureKey]string{}
 	foreign := map[string]nfd.InstanceFeatureSet{}
-	for _, pool := range currentPools(all) {
+	for _, pool := range CurrentPools(all) {
 		head := pool[0].Spec
 		where := fmt.Sprintf("pool %s of driver %s", head.Pool.Name, head.Driver)
 		incomplete := fmt.Sprintf("%s has %d of its %d slices", where, len(pool), head.Pool.ResourceSliceCount)
@@ -58,9 +58,9 @@ func Back(all []resourcev1.ResourceSlice) (spec nfd.NodeFeatureSpec, notes []str
 	return spec, notes, nil
 }
 
-// currentPools groups slices by driver and pool. As in the scheduler, only a pool's
+// CurrentPools groups slices by driver and pool. As in the scheduler, only a pool's
 // highest generation counts.
-func currentPools(all []resourcev1.ResourceSlice) [][]resourcev1.ResourceSlice {
+func CurrentPools(all []resourcev1.ResourceSlice) [][]resourcev1.ResourceSlice {
 	samePool := func(a, b resourcev1.ResourceSlice) int {
 		return cmp.Or(cmp.Compare(a.Spec.Driver, b.Spec.Driver), cmp.Compare(a.Spec.Pool.Name, b.Spec.Pool.Name))
 	}

@@ -25,13 +25,14 @@ func addForeign(pool []resourcev1.ResourceSlice, features map[string]nfd.Instanc
 	}
 	for _, slice := range pool {
 		for _, device := range slice.Spec.Devices {
-			instances = append(instances, nfd.InstanceFeature{Attributes: foreignElements(slice.Spec, device)})
+			instances = append(instances, nfd.InstanceFeature{Attributes: DeviceElements(slice.Spec, device)})
 		}
 	}
 	features[name] = nfd.InstanceFeatureSet{Elements: instances}
 }
 
-func foreignElements(spec resourcev1.ResourceSliceSpec, device resourcev1.Device) map[string]string {
+// DeviceElements returns a device's name, pool, taints, attributes and capacities as text.
+func DeviceElements(spec resourcev1.ResourceSliceSpec, device resourcev1.Device) map[string]string {
 	elements := map[string]string{"name": device.Name, "pool": spec.Pool.Name}
 	var taints []string
 	for _, taint := range device.Taints {

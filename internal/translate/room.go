@@ -63,7 +63,7 @@ func (l LeftOff) Advice() string {
 // driver leave off. It reads them from the pool's annotation.
 func (t *Translator) LeftOff(all []resourcev1.ResourceSlice) map[string][]LeftOff {
 	leftOff := map[string][]LeftOff{}
-	for _, pool := range currentPools(all) {
+	for _, pool := range CurrentPools(all) {
 		if pool[0].Spec.Driver != t.driver {
 			continue
 		}

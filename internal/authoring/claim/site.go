@@ -11,6 +11,8 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/dynamic-resource-allocation/structured"
 	"k8s.io/utils/ptr"
+
+	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
 
 // site is a node and its slices, with the taints of DeviceTaintRules added.
@@ -93,7 +95,7 @@ func (s site) describe(allocation resourcev1.AllocationResult) (devices []Alloca
 				continue
 			}
 			for _, taint := range d.Taints {
-				if blocks(taint) {
+				if sliceapi.Blocks(taint) {
 					a.Tolerated = append(a.Tolerated, taintText(taint))
 				}
 				if taint.Effect == resourcev1.DeviceTaintEffectNoExecute {

@@ -2,46 +2,20 @@ package claim
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/dynamic-resource-allocation/resourceclaim"
-	"k8s.io/utils/ptr"
+
+	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
-
-// withTaints returns the slice as the scheduler sees it, with the taints of the
-// DeviceTaintRules that select its devices.
-func withTaints(slice *resourcev1.ResourceSlice, rules map[string]resourcev1.DeviceTaintRuleSpec) *resourcev1.ResourceSlice {
-	if len(rules) == 0 {
-		return slice
-	}
-	slice = slice.DeepCopy()
-	for _, name := range slices.Sorted(maps.Keys(rules)) {
-		s, spec := rules[name].DeviceSelector, &slice.Spec
-		if s == nil || ptr.Deref(s.Driver, spec.Driver) != spec.Driver || ptr.Deref(s.Pool, spec.Pool.Name) != spec.Pool.Name {
-			continue
-		}
-		for i, d := range spec.Devices {
-			if ptr.Deref(s.Device, d.Name) == d.Name {
-				spec.Devices[i].Taints = append(spec.Devices[i].Taints, rules[name].Taint)
-			}
-		}
-	}
-	return slice
-}
-
-// blocks reports whether a taint has to be tolerated.
-func blocks(taint resourcev1.DeviceTaint) bool {
-	return taint.Effect == resourcev1.DeviceTaintEffectNoSchedule || taint.Effect == resourcev1.DeviceTaintEffectNoExecute
-}
 
 // untolerated returns the first taint that keeps a device from a request.
 func untolerated(d device, tolerations []resourcev1.DeviceToleration) (resourcev1.DeviceTaint, bool) {
 	for _, taint := range d.Taints {
-		if blocks(taint) && !slices.ContainsFunc(tolerations, func(t resourcev1.DeviceToleration) bool { return resourceclaim.ToleratesTaint(t, taint) }) {
+		if sliceapi.Blocks(taint) && !slices.ContainsFunc(tolerations, func(t resourcev1.DeviceToleration) bool { return resourceclaim.ToleratesTaint(t, taint) }) {
 			return taint, true
 		}
 	}

@@ -17,6 +17,8 @@ import (
 	dracel "k8s.io/dynamic-resource-allocation/cel"
 	"k8s.io/dynamic-resource-allocation/structured"
 	"k8s.io/utils/ptr"
+
+	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
 
 // searchLimit is kube-scheduler's default limit for one node.
@@ -73,7 +75,7 @@ func newTester(c Cluster) *tester {
 func (t *tester) site(n Node) site {
 	s := site{node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels}}}
 	for i := range n.Slices {
-		s.slices = append(s.slices, withTaints(&n.Slices[i], t.rules))
+		s.slices = append(s.slices, sliceapi.WithTaints(&n.Slices[i], t.rules))
 	}
 	return s
 }
