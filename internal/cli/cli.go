@@ -36,6 +36,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		a.healthCommand(),
 		a.ruleCommand(),
 		a.claimCommand(),
+		a.reportCommand(),
 		a.explainCommand(),
 	)
 	return a.Execute(root, asKubectlPlugin(root, args[0], local.Arguments(args)))

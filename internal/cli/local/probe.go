@@ -78,7 +78,7 @@ output is a NodeFeature.
 			case "matrix":
 				_, err = io.WriteString(a.Stdout, a.Screen().Matrix(spec.Features))
 			case "svg":
-				_, err = io.WriteString(a.Stdout, picture.SVG(spec.Features))
+				_, err = io.WriteString(a.Stdout, picture.SVG(machine.Name, spec.Features))
 			case FeatureFile, labelsOnly:
 				err = a.writeFeatureFile(file, output, spec)
 			default:

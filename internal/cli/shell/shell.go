@@ -31,9 +31,9 @@ type App struct {
 	// ReadCluster serves --cluster. A program without it has no such flag.
 	ReadCluster func(context.Context, *inventory.Inventory, InputFlags) error
 
-	noted      map[string]bool
-	incomplete bool
-	progress   *progress
+	noted    map[string]bool
+	skipped  []string
+	progress *progress
 }
 
 // New returns an App with the default configuration.
@@ -65,7 +65,7 @@ func (a *App) Execute(root *cobra.Command, args []string) int {
 	a.EndProgress()
 	answered := err == nil || errors.Is(err, ErrNo)
 	switch {
-	case a.incomplete && (answered || errors.Is(err, fleet.ErrNoMachine)):
+	case a.Incomplete() && (answered || errors.Is(err, fleet.ErrNoMachine)):
 		return 2 // Skip has given the reasons
 	case err == nil:
 		return 0
@@ -78,12 +78,15 @@ func (a *App) Execute(root *cobra.Command, args []string) int {
 
 // Skip names something that the command goes on without. The exit status will be 2.
 func (a *App) Skip(err error) {
-	a.incomplete = true
+	a.skipped = append(a.skipped, err.Error())
 	a.Notef("%v", err)
 }
 
 // Incomplete reports whether anything was skipped.
-func (a *App) Incomplete() bool { return a.incomplete }
+func (a *App) Incomplete() bool { return len(a.skipped) > 0 }
+
+// Skipped returns the messages of what was skipped.
+func (a *App) Skipped() []string { return a.skipped }
 
 func (a *App) loadConfig(file string) (err error) {
 	if file == "" {

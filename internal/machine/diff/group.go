@@ -65,18 +65,19 @@ func (c *Comparison) Prepare(name string, spec nfd.NodeFeatureSpec) Prepared {
 	return Prepared{name, m, c.digest(m)}
 }
 
-// AddPrepared puts a machine into its group.
-func (c *Comparison) AddPrepared(p Prepared) {
+// AddPrepared puts a machine into its group, and returns that.
+func (c *Comparison) AddPrepared(p Prepared) *Group {
 	c.machines++
 	for _, group := range c.byDigest[p.digest] {
 		if c.sameMemory(group.machine, p.machine) {
 			group.Nodes = append(group.Nodes, p.name)
-			return
+			return group
 		}
 	}
 	group := &Group{Nodes: []string{p.name}, machine: p.machine}
 	c.groups = append(c.groups, group)
 	c.byDigest[p.digest] = append(c.byDigest[p.digest], group)
+	return group
 }
 
 // Machines counts the machines that were added.

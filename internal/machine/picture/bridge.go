@@ -105,7 +105,7 @@ func (b *bridge) draw(x, cardX int) branch {
 		branches = append(branches, inner.draw(x+bridgeStep, cardX))
 	}
 	for _, c := range cardsOf(b.functions) {
-		box := c.draw()
+		box := c.draw(cardWidth)
 		branches = append(branches, branch{indent(cardX, box), cardX, box.height / 2, c[0].address(), c})
 	}
 	slices.SortStableFunc(branches, func(a, b branch) int { return sysfs.Compare(a.address, b.address) })

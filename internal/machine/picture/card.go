@@ -105,6 +105,7 @@ func (c card) details() string {
 	}
 	return words.Join(separator,
 		c.addresses(), words.Span(names), words.Span(slices.Compact(rdma)), words.Tally(speeds),
+		words.If(first.Get("pcie_root") == "", first.Link()), // there is no wire to write it on
 		words.MemorySize(first.OwnMemory()), words.If(vfs > 0, words.Count(vfs, "VF")),
 		words.If(first.Int("mig_instances") > 0, words.Count(first.Int("mig_instances"), "MIG instance")),
 		words.If(first.Int("partitions") > 1, first.Say("%s partitions", "partitions")),
@@ -154,7 +155,7 @@ func (c card) tooltip() string {
 	}), "\n")
 }
 
-func (c card) draw() block {
+func (c card) draw(width int) block {
 	main := c.main()
 	tag, title := main.heading()
 	lines := main.diskLines()
@@ -163,7 +164,7 @@ func (c card) draw() block {
 	} else {
 		lines = slices.Insert(lines, 0, details)
 	}
-	return drawBox(c[0].color(), c.mark(), tag, title, lines, c.tooltip())
+	return drawBox(width, c[0].color(), c.mark(), tag, title, lines, c.tooltip())
 }
 
 // drawBuiltIn draws the many small functions of the processor and chipset as one box.
@@ -175,12 +176,12 @@ func drawBuiltIn(functions []*function) block {
 	for _, f := range functions {
 		kinds = append(kinds, f.kind)
 	}
-	return drawBox("other", mark{}, "", words.Count(len(functions), "built-in function"), []string{words.Tally(kinds)}, card(functions).tooltip())
+	return drawBox(cardWidth, "other", mark{}, "", words.Count(len(functions), "built-in function"), []string{words.Tally(kinds)}, card(functions).tooltip())
 }
 
-func drawBox(color string, m mark, tag, title string, details []string, tooltip string) block {
+func drawBox(width int, color string, m mark, tag, title string, details []string, tooltip string) block {
 	const left, top = 10, 4
-	const room = cardWidth - 2*left
+	room := width - 2*left
 	lines := []block{paragraph(nameFont().with(" "+color), room-leadRoom, tag, title)}
 	for _, line := range details {
 		lines = append(lines, paragraph(detailFont(), room, "", line))
@@ -190,8 +191,8 @@ func drawBox(color string, m mark, tag, title string, details []string, tooltip 
 
 	var c canvas
 	c.tooltip(tooltip)
-	c.box("card "+color+m.class(), cardWidth, height, 5)
+	c.box("card "+color+m.class(), width, height, 5)
 	c.place(left, (height-content.height)/2, content)
-	c.badge(m, cardWidth-2, 6)
+	c.badge(m, width-2, 6)
 	return c.block(height)
 }

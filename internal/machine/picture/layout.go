@@ -20,6 +20,7 @@ const (
 	bridgeWidth, bridgeHeight, bridgeStep = 74, 32, 90
 	linkWidth                             = 64
 	cardWidth, cardGap                    = 290, 5
+	minCardWidth                          = 210
 	thinWire                              = 1.25
 	// minTileWidth is for a NUMA node that has no devices.
 	minTileWidth = 160
@@ -114,7 +115,9 @@ func (l *layout) body() block {
 	for group := range slices.Chunk(sockets, l.columns/span) {
 		var panels []panel
 		for _, p := range group {
-			panels = append(panels, l.packagePanel("Package "+p.id, l.Processor(), p.nodes, span))
+			socket := l.packagePanel("Package "+p.id, l.Processor(), p.nodes, span)
+			socket.mark = l.marks["socket "+p.id]
+			panels = append(panels, socket)
 		}
 		rows = append(rows, panelRow(l.widthOf(span), panels...))
 	}
@@ -183,14 +186,12 @@ func (l *layout) nodePanel(node view.Elements, width, columns int) panel {
 	if node.Int("memory_bytes") == 0 {
 		memory = "no memory"
 	}
-	m := l.marks[node.Say("node%s", schema.ElemID)]
 	header := stack(1,
 		paragraph(nameFont(), width-leadRoom, node.Say("NUMA node %s", schema.ElemID), ""),
 		paragraph(detailFont(), width, "", words.Join(separator, memory,
 			words.If(node["cpus"] != "", "CPUs "+node.CPUList("cpus")), words.If(node["cpu_count"] == "0", "no CPUs"),
-			l.cachesWithin(node), node.Say("nearest node %s", "nearest_node"))),
-		m.line(width))
-	return panel{class: "node", content: stack(padding, header, l.trees(l.attachedTo(node), columns)), mark: m}
+			l.cachesWithin(node), node.Say("nearest node %s", "nearest_node"))))
+	return panel{class: "node", content: stack(padding, header, l.trees(l.attachedTo(node), columns))}
 }
 
 // cachesWithin counts the cache domains whose CPUs are all the node's: "4 × 32 MiB L3".
@@ -210,12 +211,15 @@ func (l *layout) trees(a *attachments, columns int) block {
 	if a.empty() {
 		return block{}
 	}
+	if len(a.roots)+len(a.builtIn) == 0 {
+		return cardGrid(cardsOf(a.loose), l.widthOf(columns)-4*padding)
+	}
 	var blocks []block
 	for _, root := range a.roots {
 		blocks = append(blocks, root.draw(0, l.cardX).block)
 	}
 	for _, c := range cardsOf(a.loose) {
-		blocks = append(blocks, indent(l.cardX, c.draw()))
+		blocks = append(blocks, indent(l.cardX, c.draw(cardWidth)))
 	}
 	blocks = append(blocks, indent(l.cardX, drawBuiltIn(a.builtIn)))
 
@@ -224,6 +228,21 @@ func (l *layout) trees(a *attachments, columns int) block {
 		left = half(blocks)
 	}
 	return row(l.widthOf(1)+padding, stack(padding, blocks[:left]...), stack(padding, blocks[left:]...))
+}
+
+// cardGrid draws cards in rows, where nothing is known of the trees that they are in.
+func cardGrid(cards []card, width int) block {
+	perRow := max((width+padding)/(minCardWidth+padding), 1)
+	step := (width + padding) / perRow
+	var rows []block
+	for group := range slices.Chunk(cards, perRow) {
+		var boxes []block
+		for _, c := range group {
+			boxes = append(boxes, c.draw(step-padding))
+		}
+		rows = append(rows, row(step, boxes...))
+	}
+	return stack(padding, rows...)
 }
 
 // half returns how many of the blocks make up about half of their height.

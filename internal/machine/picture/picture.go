@@ -3,7 +3,6 @@
 package picture
 
 import (
-	"cmp"
 	_ "embed"
 	"fmt"
 	"html"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/machine/view"
 	"github.com/nodeslice/nodeslice/internal/machine/words"
+	"github.com/nodeslice/nodeslice/internal/text"
 )
 
 // Style is the style sheet of every picture, for light and dark surroundings.
@@ -21,21 +21,21 @@ import (
 var Style string
 
 // SVG returns a picture that is a file of its own.
-func SVG(features nfd.Features) string {
-	return draw(view.New(features), ` xmlns="http://www.w3.org/2000/svg"`, "<style>\n"+Style+"</style>\n")
+func SVG(name string, features nfd.Features) string {
+	return draw(name, view.New(features), ` xmlns="http://www.w3.org/2000/svg"`, "<style>\n"+Style+"</style>\n")
 }
 
 // Inline returns a picture for an HTML page that has Style among its own styles.
-func Inline(features nfd.Features) string {
-	return draw(view.New(features), "", "")
+func Inline(name string, features nfd.Features) string {
+	return draw(name, view.New(features), "", "")
 }
 
-func draw(m view.Machine, attributes, style string) string {
+func draw(name string, m view.Machine, attributes, style string) string {
 	l := newLayout(m)
 	width := l.widthOf(l.columns)
-	title := cmp.Or(m.Product(), "Machine")
+	title := words.Join(separator, text.Printable(name), m.Product())
 	header := stack(4,
-		paragraph(titleFont(), width, "", title),
+		paragraph(titleFont().with(" plain"), width, text.Printable(name), m.Product()),
 		paragraph(nameFont(), width, "", l.summary()),
 		paragraph(nameFont(), width, "", l.deviceSummary()))
 	content := stack(14, header, findingList(m.Findings, width), l.body(), l.memory(width), l.legend(width))
@@ -52,7 +52,7 @@ func draw(m view.Machine, attributes, style string) string {
 
 func (l *layout) summary() string {
 	return words.Join(separator,
-		words.If(l.Processor() != "", words.Times(int(l.CPU.Int("packages")), l.Processor())),
+		l.Processors(),
 		words.Count(l.CPU.Int("cores"), "core"), words.Count(l.CPU.Int("threads"), "thread"),
 		words.MemorySize(l.Memory.Int("total_bytes")),
 		words.If(l.System["virtual"] == "true", words.Join(" ", "virtual machine", l.System.Say("(%s)", "hypervisor"))))

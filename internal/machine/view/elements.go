@@ -125,7 +125,7 @@ func (e Elements) ClassName() string {
 func Products(devices []Elements) string {
 	var products []string
 	for _, e := range devices {
-		products = append(products, cmp.Or(e.ShortProduct(), e.Label()))
+		products = append(products, cmp.Or(e.ShortProduct(), strings.ToUpper(e.Get(schema.ElemKind)), "unknown model"))
 	}
 	return words.Tally(products)
 }

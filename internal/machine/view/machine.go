@@ -39,7 +39,7 @@ func New(features nfd.Features) Machine {
 		Summary:      features.Attributes[schema.Summary].Elements,
 		NUMANodes:    instances(schema.NUMA),
 		Caches:       instances(schema.Cache),
-		DIMMs:        instances("hw.dimm"),
+		DIMMs:        instances(schema.DIMM),
 		PCI:          instances(schema.PCI),
 		Accelerators: instances(schema.Accelerator),
 		NICs:         instances(schema.NIC),
@@ -58,6 +58,11 @@ func (m Machine) Product() string {
 func (m Machine) Processor() string {
 	name := strings.ReplaceAll(strings.ReplaceAll(m.CPU.Get("model_name"), "(R)", ""), "(TM)", "")
 	return cmp.Or(name, m.CPU.Get(schema.ElemVendor))
+}
+
+// Processors is like "2 × Intel Xeon Gold 6434".
+func (m Machine) Processors() string {
+	return words.If(m.Processor() != "", words.Times(int(m.CPU.Int("packages")), m.Processor()))
 }
 
 // Modules counts the DIMMs by make: "16 × 64 GiB DDR5 4800 MT/s".
