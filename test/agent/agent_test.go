@@ -40,6 +40,18 @@ func TestAgent(t *testing.T) {
 		"YieldEnds":        yieldEnds,
 		"DeviceAccess":     deviceAccess,
 		"RefusedClaims":    refusedClaims,
+		"DefaultDebounce":  defaultDebounce,
+		"RefusedSlice":     refusedSlice,
+		"MutatingPolicy":   mutatingPolicy,
+		"StalledFeature":   stalledNodeFeature,
+		"StalledWatch":     stalledWatch,
+		"PausedServer":     pausedServer,
+		"ExpiredList":      expiredList,
+		"DeletedState":     deletedState,
+		"FullState":        fullState,
+		"FailedAccept":     failedAccept,
+		"NoPlugin":         pluginCannotStart,
+		"LongDriver":       longDriverNames,
 		"FeatureFile":      featureFile,
 	} {
 		t.Run(name, func(t *testing.T) {

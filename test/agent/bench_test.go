@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -189,7 +188,7 @@ func benchLatency(n *node) {
 	})
 	measure("new GPU in both kinds", func(round int) {
 		n.plug(fmt.Sprintf("0009:%02x:00.0", round))
-		rig.Check(n.t, a.Cmd.Process.Signal(syscall.SIGHUP))
+		a.hangUp()
 		n.hasGPUs(gpus + round + 1)
 		n.feature("gpus", strconv.Itoa(gpus+round+1))
 	})

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -39,7 +39,7 @@ func idle(n *node) {
 	}
 	versions, log, state := n.versions(), a.Log(), stateFile()
 
-	// The agent may read its objects once more, if a probe comes before the news of its writes.
+	// The agent may read its objects once more, if a probe comes before its watch shows its writes.
 	rig.Eventually(n.t, "ten probes with no request", func() error {
 		before := len(api.seen())
 		a.probes(10)
@@ -62,7 +62,7 @@ func idle(n *node) {
 func hotPlug(n *node) {
 	a := n.start("--interval=24h")
 	n.plug("0000:00:05.0")
-	rig.Check(n.t, a.Cmd.Process.Signal(syscall.SIGHUP))
+	a.hangUp()
 	n.hasGPUs(5)
 	n.hasLabel(schema.LabelPrefix+"gpus", "5")
 }
@@ -123,35 +123,25 @@ func secondNamespace(n *node) {
 // One kind's failure holds up neither the other nor its own recovery.
 func refusedWrites(n *node) {
 	api := n.proxy(n.t)
-	api.filter(func(r *http.Request) bool {
-		return r.Method == http.MethodGet || !strings.Contains(r.URL.Path, "resourceslices")
-	})
+	api.refuse(writesTo("resourceslices"))
 	a := n.launch("", "--kubeconfig", api.kubeconfig, "--interval=24h")
 	a.unready("resourceslice: ")
 	n.feature("gpus", "4")
-	api.filter(nil)
+	api.setInterceptor(nil)
 	a.ready()
 	n.hasGPUs(4)
 }
 
 func killDuringUpdate(n *node) {
-	for bus := range 150 {
-		n.plug(fmt.Sprintf("0001:%02x:00.0", bus))
-	}
+	n.plugManyGPUs()
 	api := n.proxy(n.t)
 	a := n.start("--kubeconfig", api.kubeconfig)
 	n.hasGPUs(154)
 	steady := n.steadyLabels()
 
 	// The update gets one slice through, and can neither go on nor be undone.
-	written := 0
-	api.filter(func(r *http.Request) bool {
-		if r.Method != http.MethodGet && strings.Contains(r.URL.Path, "resourceslices") && !r.URL.Query().Has("dryRun") {
-			written++
-			return written == 1
-		}
-		return true
-	})
+	var writes atomic.Int64
+	api.refuse(func(r *http.Request) bool { return writesTo("resourceslices")(r) && !isDryRun(r) && writes.Add(1) > 1 })
 	n.countFatalErrors(gpuA, 1)
 	a.unready("refused by the test")
 	a.Kill()

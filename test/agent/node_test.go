@@ -89,6 +89,13 @@ func (n *node) plug(addresses ...string) {
 	}
 }
 
+// plugManyGPUs makes it 154 GPUs, which take three slices.
+func (n *node) plugManyGPUs() {
+	for bus := range 150 {
+		n.plug(fmt.Sprintf("0001:%02x:00.0", bus))
+	}
+}
+
 func (n *node) unplug(address string) {
 	rig.Check(n.t, os.Remove(filepath.Join(n.root, "sys/bus/pci/devices", address)))
 }
@@ -186,6 +193,9 @@ func (a *agent) probes(count float64) {
 		return nil
 	})
 }
+
+// hangUp asks for a probe.
+func (a *agent) hangUp() { rig.Check(a.t, a.Cmd.Process.Signal(syscall.SIGHUP)) }
 
 // stop ends the agent as a kubelet does.
 func (a *agent) stop() {

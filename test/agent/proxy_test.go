@@ -1,6 +1,8 @@
 package agent_test
 
 import (
+	"bytes"
+	"context"
 	"io"
 	"log"
 	"net/http"
@@ -9,7 +11,9 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"k8s.io/client-go/rest"
@@ -17,14 +21,18 @@ import (
 	"github.com/nodeslice/nodeslice/test/rig"
 )
 
-// proxy stands between one program and the API server, and sees every request.
+// proxy stands between one program and the API server. It sees every request, and
+// can refuse or stall those of one kind.
 type proxy struct {
 	kubeconfig string
 
-	mu       sync.Mutex
-	requests []string
-	admit    func(*http.Request) bool
+	mu        sync.Mutex
+	requests  []string
+	intercept interceptor
 }
+
+// interceptor reports whether it has answered a request in the server's place.
+type interceptor func(http.ResponseWriter, *http.Request) bool
 
 func (w world) proxy(t *testing.T) *proxy {
 	t.Helper()
@@ -45,12 +53,10 @@ func (w world) proxy(t *testing.T) *proxy {
 			verb = "DRYRUN"
 		}
 		p.requests = append(p.requests, verb+" "+r.URL.Path)
-		admitted := p.admit == nil || p.admit(r)
+		intercept := p.intercept
 		p.mu.Unlock()
-		if admitted {
+		if intercept == nil || !intercept(w, r) {
 			forward.ServeHTTP(w, r)
-		} else {
-			http.Error(w, "refused by the test", http.StatusInternalServerError)
 		}
 	}))
 	t.Cleanup(server.Close)
@@ -59,12 +65,61 @@ contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {ser
 	return p
 }
 
-// filter refuses the requests that admit does not, or with nil, none.
-func (p *proxy) filter(admit func(*http.Request) bool) {
+// setInterceptor replaces the last one. With nil, every request goes through.
+func (p *proxy) setInterceptor(intercept interceptor) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.admit = admit
+	p.intercept = intercept
 }
+
+// refuse answers the requests that match with an error.
+func (p *proxy) refuse(match func(*http.Request) bool) {
+	p.setInterceptor(func(w http.ResponseWriter, r *http.Request) bool {
+		refused := match(r)
+		if refused {
+			http.Error(w, "refused by the test", http.StatusInternalServerError)
+		}
+		return refused
+	})
+}
+
+// stall counts the requests that are held, and those whose client gave up waiting.
+type stall struct {
+	held, abandoned atomic.Int64
+	release         func()
+}
+
+// stall holds the requests that match, until release lets them through.
+func (p *proxy) stall(t *testing.T, match func(*http.Request) bool) *stall {
+	released, release := context.WithCancel(t.Context())
+	s := &stall{release: release}
+	p.setInterceptor(func(_ http.ResponseWriter, r *http.Request) bool {
+		if !match(r) {
+			return false
+		}
+		// A server notices that its client has gone only once the body has been read.
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		s.held.Add(1)
+		select {
+		case <-released.Done():
+			return false
+		case <-r.Context().Done():
+			s.abandoned.Add(1)
+			return true
+		}
+	})
+	return s
+}
+
+// writesTo matches the requests that would change a resource, and their dry runs.
+func writesTo(resource string) func(*http.Request) bool {
+	return func(r *http.Request) bool {
+		return r.Method != http.MethodGet && strings.Contains(r.URL.Path, "/"+resource)
+	}
+}
+
+func isDryRun(r *http.Request) bool { return r.URL.Query().Has("dryRun") }
 
 // seen returns the requests so far, as "VERB /path".
 func (p *proxy) seen() []string {

@@ -38,13 +38,14 @@ func newSockets(kubeletDir, driver string, podUID types.UID) (sockets, error) {
 	if podUID != "" {
 		s.suffix = "-" + string(podUID[max(0, len(podUID)-uidLength):])
 	}
-	// The registration socket's path is always the longer of the two.
-	if excess := len(s.registration()) - maxSocketPath; excess > 0 {
-		const shortest = len("a-01234567")
-		if len(driver)-excess < shortest {
-			return s, fmt.Errorf("the kubelet directory %s is too long: a socket's path holds at most %d bytes", kubeletDir, maxSocketPath)
-		}
-		s.name = text.WithHash(driver, "-", driver, len(driver)-excess)
+	// The registration socket's path is the longer of the two. The name has room for a
+	// suffix even without one, so that every agent on the node comes to the same name.
+	room := maxSocketPath - len(s.registryDir+"/"+"-"+"-reg.sock") - uidLength
+	if len(driver) > room && room >= len("a-01234567") {
+		s.name = text.WithHash(driver, "-", driver, room)
+	}
+	if len(s.registration()) > maxSocketPath {
+		return s, fmt.Errorf("the kubelet directory %s is too long: a socket's path holds at most %d bytes", kubeletDir, maxSocketPath)
 	}
 	s.dataDir = filepath.Join(kubeletDir, "plugins", s.name)
 	return s, nil
