@@ -46,6 +46,8 @@ func RunCommand(shared *shell.App, cluster RunInCluster) *cobra.Command {
 		Short:   "Run the node agent, which keeps a feature file for nfd-worker up to date",
 		Example: "  nodeslice-probe run --only features.d",
 		Args:    cobra.NoArgs,
+		// A patch to a DaemonSet overrides a flag by appending it.
+		Annotations: map[string]string{shell.LastValueWins: ""},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return daemon.Run(cmd.Context(), f.listen, func() (*agent.Agent, error) { return a.newAgent(f, cluster) })
 		},

@@ -1,9 +1,7 @@
 package local
 
 import (
-	"bytes"
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -49,11 +47,7 @@ output. Every command that reads machines can then use it in this one's place.`,
 			if !toFile {
 				return snapshot.Write(a.Stdout, entries)
 			}
-			var archive bytes.Buffer
-			if err := snapshot.Write(&archive, entries); err != nil {
-				return err
-			}
-			return os.WriteFile(args[0], archive.Bytes(), 0o666)
+			return snapshot.WriteFile(args[0], entries)
 		},
 	}
 	shell.RootFlag(cmd, &root)

@@ -21,9 +21,15 @@ func (v *singleValue) Set(s string) error {
 	return v.Value.Set(s)
 }
 
+// LastValueWins, as an annotation of a command, lets a later flag override an earlier one.
+const LastValueWins = "last-value-wins"
+
 // refuseSecondValues makes it an error to give two values to a flag that takes one,
 // in a command and all below it. pflag would keep the last without a word.
 func refuseSecondValues(cmd *cobra.Command) {
+	if _, exempt := cmd.Annotations[LastValueWins]; exempt {
+		return
+	}
 	guard := func(flag *pflag.Flag) {
 		switch flag.Value.(type) {
 		case pflag.SliceValue, *singleValue:
