@@ -86,7 +86,7 @@ func PCIElements(d *PCIDevice) Elements {
 		e.Int("sriov_numvfs", details.NumVFs)
 	}
 	if details.Narrow {
-		e.Health(schema.HealthDegraded, schema.ReasonLinkNarrow)
+		e.Health(schema.HealthDegraded, schema.CheckLinkNarrow)
 	}
 	return e
 }

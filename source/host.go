@@ -7,13 +7,18 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/nodeslice/nodeslice/internal/host/cputopo"
+	"github.com/nodeslice/nodeslice/internal/host/gentle"
 	"github.com/nodeslice/nodeslice/internal/host/network"
 	"github.com/nodeslice/nodeslice/internal/host/pcibus"
 	"github.com/nodeslice/nodeslice/internal/host/slots"
 	"github.com/nodeslice/nodeslice/internal/host/smbios"
 )
+
+// patience is how long a single probe waits for one device to answer.
+const patience = 4 * time.Second
 
 // Host is a machine during one probe. It reads what several sources need only
 // once, so each probe takes a new one.
@@ -22,6 +27,10 @@ type Host struct {
 	// Note, if set, is told what the user should know about a result, such as
 	// what was out of reach. A copy of a Host may have its own.
 	Note func(string)
+	// Readings takes what a source has read for the checks. A copy has its own.
+	Readings *Readings
+	// Memory outlasts the probe: it has what devices said while they were awake.
+	Memory *Memory
 
 	pci     func() (*PCIBus, error)
 	cpus    func() *CPUTopology
@@ -32,9 +41,14 @@ type Host struct {
 
 // NewHost starts a probe, which lasts no longer than the context.
 func NewHost(ctx context.Context, root *Root) *Host {
+	return NewHostWithMemory(ctx, root, gentle.NewReader(patience))
+}
+
+// NewHostWithMemory starts one of many probes of a machine.
+func NewHostWithMemory(ctx context.Context, root *Root, memory *Memory) *Host {
 	h := &Host{
-		Root:   root,
-		pci:    sync.OnceValues(func() (*PCIBus, error) { return pcibus.Scan(ctx, root) }),
+		Root: root, Readings: &Readings{}, Memory: memory,
+		pci:    sync.OnceValues(func() (*PCIBus, error) { return pcibus.Scan(ctx, root, memory) }),
 		cpus:   sync.OnceValue(func() *CPUTopology { return cputopo.Read(root) }),
 		smbios: sync.OnceValues(func() (SMBIOSTable, error) { return smbios.Read(root) }),
 	}
@@ -68,10 +82,18 @@ func (h *Host) AllPCI() (*PCIBus, error) {
 		return nil, err
 	}
 	isRootComplex := func(name string) bool { return strings.HasPrefix(name, "pci") && strings.Contains(name, ":") }
-	if !h.Has(functions) && slices.ContainsFunc(h.List("sys/devices"), isRootComplex) {
-		return nil, errors.New("the machine has a PCI bus, but " + functions + " is not in the capture")
+	if len(h.List(functions)) == 0 && slices.ContainsFunc(h.List("sys/devices"), isRootComplex) {
+		return nil, errors.New("the machine has a PCI bus, but " + functions + " lists nothing")
 	}
-	return h.PCI()
+	// Even a machine without PCI has platform devices.
+	if h.HasSysfs() && !h.Has(functions) && !h.Has("sys/devices/platform") && !h.Has("sys/bus/platform") {
+		return nil, errors.New("the capture leaves out " + functions)
+	}
+	bus, err := h.PCI()
+	if err == nil && len(bus.Devices) > 0 && !slices.ContainsFunc(bus.Devices, func(d *PCIDevice) bool { return d.Class != "" }) {
+		return nil, errors.New("no PCI function's class can be read")
+	}
+	return bus, err
 }
 
 // Exported fails if the machine is another tool's export that says nothing of what

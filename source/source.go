@@ -9,8 +9,10 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/host/cputopo"
 	"github.com/nodeslice/nodeslice/internal/host/exports"
+	"github.com/nodeslice/nodeslice/internal/host/gentle"
 	"github.com/nodeslice/nodeslice/internal/host/network"
 	"github.com/nodeslice/nodeslice/internal/host/pcibus"
+	"github.com/nodeslice/nodeslice/internal/host/reading"
 	"github.com/nodeslice/nodeslice/internal/host/smbios"
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 )
@@ -34,6 +36,10 @@ type (
 	PCIDevice = pcibus.Device
 	// PCIDetails is the result of a PCIDevice's Details.
 	PCIDetails = pcibus.Details
+	// Readings is how a machine is doing, which checks use and nothing publishes.
+	Readings = reading.Readings
+	// Memory reads from devices without waking them, and keeps what they said.
+	Memory = gentle.Reader
 	// CPUTopology describes the online CPUs.
 	CPUTopology = cputopo.Topology
 	// NetworkFunctions has the RDMA devices, and the functions that are no ports.

@@ -17,6 +17,7 @@ func Hardware() Table {
 		hardwarePartition(),
 		hardwareSystem(),
 		hardwareSummary(),
+		hardwareFinding(),
 	}
 }
 

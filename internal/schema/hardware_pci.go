@@ -21,7 +21,7 @@ func functionElements() []Element {
 	return []Element{
 		{Name: "address", Type: String, Scope: PerPlace, Meaning: "PCI address", Example: "0000:3b:00.0", Pattern: pciAddressPattern, Standard: StandardPCIBusID},
 		{Name: "health", Type: String, Meaning: "state of the device", Example: HealthOK, Values: []string{HealthOK, HealthDegraded, HealthFailed}},
-		{Name: "health_reason", Type: String, Scope: PerMoment, Meaning: "why the device is not ok", Example: ReasonLinkNarrow},
+		{Name: "health_reason", Type: String, Scope: PerMoment, Meaning: "why the device is not ok", Example: CheckLinkNarrow},
 		numaNodeElement(),
 		pcieRootElement(),
 		{Name: "pcie_switch", Type: String, Scope: PerPlace, Meaning: "upstream port of the outermost PCIe switch above the device", Example: "0000:39:00.0", Pattern: pciAddressPattern},

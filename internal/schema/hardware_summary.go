@@ -20,5 +20,6 @@ func hardwareSummary() Feature {
 		{Name: "disk_bytes", Type: Capacity, Meaning: "size of all disks together", Example: "7681511964672"},
 		{Name: "unhealthy_devices", Type: Int, Meaning: "devices that are degraded or failed", Example: "0"},
 		{Name: "failed_devices", Type: Int, Meaning: "devices that are failed", Example: "0"},
+		{Name: "missing_devices", Type: Int, Scope: PerMoment, Meaning: "devices that the spec has, or the agent saw before, and the machine lacks", Example: "0"},
 	}}
 }

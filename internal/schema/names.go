@@ -42,10 +42,6 @@ const (
 	HealthFailed   = "failed"
 )
 
-// ReasonLinkNarrow is the "health_reason" of a device whose PCIe link uses fewer
-// lanes than both of its ends have.
-const ReasonLinkNarrow = "link-narrow"
-
 // Own reports whether a feature is in nodeslice's domain.
 func Own(feature string) bool {
 	return strings.HasPrefix(feature, Domain+".")

@@ -39,7 +39,7 @@ func TestFailingAndLateElementsPushNothingOff(t *testing.T) {
 	for _, name := range []string{schema.Accelerator, schema.NIC, schema.PCI} {
 		feature, _ := schema.Hardware().Feature(name, schema.Instances)
 		for _, d := range feature.Fullest() {
-			d.SetHealth(schema.HealthFailed, schema.ReasonGone)
+			d.SetHealth(schema.HealthFailed, schema.CheckGone)
 			failed := slices.DeleteFunc(attributesOf(t, d), func(name string) bool { return name == schema.ElemHealthReason })
 			d.SetHealth(schema.HealthOK, "")
 			healthy := attributesOf(t, d)
@@ -61,7 +61,7 @@ func TestFailingAndLateElementsPushNothingOff(t *testing.T) {
 func TestLateElementsTakeTheRoomInOrder(t *testing.T) {
 	feature, _ := schema.Hardware().Feature(schema.Accelerator, schema.Instances)
 	h100 := feature.Fullest()[0]
-	h100.SetHealth(schema.HealthFailed, schema.ReasonGone)
+	h100.SetHealth(schema.HealthFailed, schema.CheckGone)
 	order := []string{"health_reason", "nominal_memory_bytes", "compute_capability", "architecture", "memory_bytes"}
 	omit := []string{"vendor_name", "sriov_numvfs", "iommu_group"}
 	for omitted := range len(omit) + 1 {

@@ -3,6 +3,7 @@
 package accelerator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/schema"
-	"github.com/nodeslice/nodeslice/internal/text"
 	"github.com/nodeslice/nodeslice/source"
 )
 
@@ -27,6 +27,11 @@ type card struct {
 	pci   *source.PCIDevice // nil if it is on another bus
 	dir   string
 	nodes []string
+	// ownName is the model as the driver gives it.
+	ownName string
+	// state is the check that the driver says the card fails, if told is set.
+	state string
+	told  bool
 }
 
 // Name implements source.Source.
@@ -58,6 +63,8 @@ func (s Source) Discover(ctx context.Context, host *source.Host) (nfd.Features, 
 	describeQAT(host, cards)
 	describeIDXD(host, cards)
 	describeRDMA(host, bus, cards)
+	nameModels(host, cards)
+	host.Readings.DriverStates = driverStates(cards)
 
 	isExport := host.Export() != ""
 	var instances []source.Elements
@@ -114,9 +121,41 @@ func (c *card) addNode(node string) {
 	}
 }
 
-// fail marks the card as failed. The reason becomes a taint's value.
-func (c *card) fail(reason string) {
-	c.Health(schema.HealthFailed, text.LabelValue(reason))
+// tell notes what the driver says of the card: that it fails a check, or not.
+func (c *card) tell(check string, fails bool) {
+	if c.told = true; fails {
+		c.state = check
+		c.Health(schema.HealthFailed, check)
+	}
+}
+
+func driverStates(cards []*card) map[string]string {
+	states := map[string]string{}
+	for _, c := range cards {
+		if c.told {
+			states[c.pci.Address] = c.state
+		}
+	}
+	return states
+}
+
+// nameModels gives a card the name that a driver has for its make, also while that
+// driver is not bound. Otherwise its label would change whenever the driver did.
+func nameModels(host *source.Host, cards []*card) {
+	ids := func(c *card) string {
+		return c.pci.IDs() + " " + c.pci.Details().SubsystemVendor + ":" + c.pci.Details().SubsystemDevice
+	}
+	for _, c := range cards {
+		if strings.EqualFold(c.ownName, "unknown") { // as NVIDIA's driver says while it starts
+			c.ownName = ""
+		}
+		if c.ownName != "" {
+			host.Memory.LearnModel(ids(c), c.ownName)
+		}
+	}
+	for _, c := range cards {
+		c.Text(schema.ElemModel, cmp.Or(c.ownName, host.Memory.Model(ids(c))))
+	}
 }
 
 // ofVendor returns the cards with a PCI vendor id.

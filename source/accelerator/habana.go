@@ -2,6 +2,7 @@ package accelerator
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nodeslice/nodeslice/internal/schema"
@@ -15,17 +16,15 @@ func describeHabana(host *source.Host, cards []*card) {
 		deviceType := host.String(dir + "/device_type") // "GAUDI2"
 		c.Text("architecture", strings.ToLower(deviceType))
 		if c.Elements[schema.ElemModel] == "" {
-			c.Text(schema.ElemModel, deviceType)
+			c.ownName = deviceType
 		}
 		c.Int("module_id", host.Int(dir+"/module_id"))
 		c.Text("firmware_version", host.String(dir+"/cpucp_ver"))
 
 		// The driver also resets a device after each job, which is no fault.
-		switch status := strings.ToLower(host.String(dir + "/status")); status {
-		case "disabled", "malfunction", "needs reset":
-			c.fail(status)
-		case "in reset":
-			c.Health(schema.HealthDegraded, "in-reset")
+		if status := strings.ReplaceAll(strings.ToLower(host.String(dir+"/status")), " ", "-"); status != "" {
+			faults := []string{schema.CheckDisabled, schema.CheckMalfunction, schema.CheckNeedsReset, schema.CheckInReset}
+			c.tell(status, slices.Contains(faults, status))
 		}
 	}
 }

@@ -34,8 +34,8 @@ func describeIDXD(host *source.Host, cards []*card) {
 			dir := fmt.Sprintf("%s/%s%d", c.dir, prefix, n)
 			state := host.String(dir + "/state")
 			c.Text("state", state)
-			if strings.EqualFold(state, "halted") {
-				c.fail("halted")
+			if state != "" {
+				c.tell(schema.CheckHalted, strings.EqualFold(state, "halted"))
 			}
 			c.Positive("compute_units", host.Int(dir+"/max_engines"))
 			var enabled int64

@@ -3,6 +3,7 @@ package accelerator
 import (
 	"fmt"
 
+	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 )
@@ -30,9 +31,9 @@ func describeIntelGPU(host *source.Host, c *card) {
 		return
 	}
 	c.Positive("tiles", int64(len(host.Numbered(c.dir, "tile"))))
-	c.Positive("max_frequency_mhz", host.Int(c.dir+"/tile0/gt0/freq0/rp0_freq"))
+	// Reading this one wakes the GPU.
+	frequency, _ := c.pci.Gentle.Recall(c.dir + "/tile0/gt0/freq0/rp0_freq")
+	c.Positive("max_frequency_mhz", sysfs.ParseInt(frequency))
 	// The file appears when the firmware failed and the card can only be flashed.
-	if host.Has(c.dir + "/survivability_mode") {
-		c.fail("survivability-mode")
-	}
+	c.tell(schema.CheckSurvivability, host.Has(c.dir+"/survivability_mode"))
 }

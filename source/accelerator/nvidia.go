@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"strings"
+	"sync"
 
 	nvidiacards "github.com/nodeslice/nodeslice/internal/host/nvidia/cards"
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
@@ -31,12 +33,15 @@ func describeNVIDIA(host *source.Host, cards []*card) {
 	if len(managed) > 0 {
 		version = nvidiaVersion(host)
 	}
+	// Each GPU is asked on its own, so that one which hangs holds up no other.
+	var asked sync.WaitGroup
 	for _, c := range cards {
 		if managed[c.pci.Address] {
 			c.Text("driver_version", version)
-			describeNVIDIAGPU(host, c)
+			asked.Go(func() { describeNVIDIAGPU(host, c) })
 		}
 	}
+	asked.Wait()
 }
 
 func describeNVIDIAByIDs(c *card) {
@@ -62,19 +67,18 @@ func nvidiaVersion(host *source.Host) string {
 
 func describeNVIDIAGPU(host *source.Host, c *card) {
 	dir := nvidiaDir + "/gpus/" + c.pci.Address
-	content, err := host.ReadFile(dir + "/information")
+	content, err := c.pci.Gentle.Recall(dir + "/information") // reading it wakes the GPU
 	if errors.Is(err, fs.ErrPermission) {
 		host.Notef("no permission to read %s/gpus, so NVIDIA GPUs lack their UUID and device nodes", nvidiaDir)
 	}
 	info := sysfs.Fields(content, ":")
-	for element, key := range map[string]string{"model": "Model", "uuid": "GPU UUID", "firmware_version": "Video BIOS"} {
-		// Until the GPU is first opened, the driver prints question marks.
-		if !strings.Contains(info[key], "??") {
-			c.Text(element, info[key])
-		}
-	}
-	if info["GPU Excluded"] == "Yes" {
-		c.fail("excluded")
+	// Until the GPU is first opened, the driver prints question marks.
+	maps.DeleteFunc(info, func(_, value string) bool { return strings.Contains(value, "??") })
+	c.ownName = info["Model"]
+	c.Text(schema.ElemUUID, info["GPU UUID"])
+	c.Text("firmware_version", info["Video BIOS"])
+	if err == nil {
+		c.tell(schema.CheckExcluded, info["GPU Excluded"] == "Yes")
 	}
 	c.Int("memory_numa_node", sysfs.ParseInt(sysfs.Fields(host.String(dir+"/numa_status"), ":")["Node"]))
 

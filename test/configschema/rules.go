@@ -28,7 +28,7 @@ func addRules(root *schema) {
 	at(root, "probe.sources").Items.Enum = enum(probe.Names()...)
 	addClaimRules(at(root, "claims"))
 	at(root, "agent.probeTimeout").Not = &schema{Type: "string", Pattern: `^[^1-9]*$`}
-	at(root, "agent.health.noExecute").Items.Enum = enum(append(features.FailureReasons(), "all")...)
+	at(root, "agent.health.noExecute").Items.Enum = enum(append(features.CheckNames(features.Failed), "all")...)
 
 	addSelectorRules(at(root, "mapping.offer").Items)
 	addTaintRules(at(root, "mapping.taints").Items)

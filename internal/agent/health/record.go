@@ -68,11 +68,11 @@ func (in Instance) same(other Instance) bool {
 }
 
 // Gone reports whether the device is published as having left the machine.
-func (r *Record) Gone() bool { return r.Condition.Reason == schema.ReasonGone }
+func (r *Record) Gone() bool { return r.Condition.Reason == schema.CheckGone }
 
 // Left reports whether the device is out of the machine now, debounced or not.
 func (r *Record) Left() bool {
-	return !r.MissingSince.IsZero() && (r.Gone() || r.Pending.Reason == schema.ReasonGone)
+	return !r.MissingSince.IsZero() && (r.Gone() || r.Pending.Reason == schema.CheckGone)
 }
 
 // remember takes the device's probed instances. One that has dropped out while
@@ -131,7 +131,7 @@ func gravity(reason string, cfg config.Health) (rank int) {
 	if cfg.Evicts(reason) {
 		rank += 2
 	}
-	if reason == schema.ReasonAERFatal {
+	if reason == schema.CheckAERFatal {
 		rank++
 	}
 	return rank

@@ -92,12 +92,12 @@ func (s Signals) StillThere(earlier nfd.Features) nfd.Features {
 // readAER reads the files of Documentation/ABI/testing/sysfs-bus-pci-devices-aer.
 // Correctable errors are routine, and left alone.
 func (s *Signal) readAER(root *sysfs.Root, dir string) {
-	s.add("aer_dev_fatal", schema.ReasonAERFatal, root.String(dir+"/aer_dev_fatal"), "TOTAL_ERR_FATAL ")
-	s.add("aer_dev_nonfatal", schema.ReasonAERNonFatal, root.String(dir+"/aer_dev_nonfatal"), "TOTAL_ERR_NONFATAL ")
+	s.add("aer_dev_fatal", schema.CheckAERFatal, root.String(dir+"/aer_dev_fatal"), "TOTAL_ERR_FATAL ")
+	s.add("aer_dev_nonfatal", schema.CheckAERNonFatal, root.String(dir+"/aer_dev_nonfatal"), "TOTAL_ERR_NONFATAL ")
 	// The end of a link that notices an error counts it, and after a fatal one the
 	// kernel resets all that is below the port.
 	if port := path.Dir(dir); pcibus.IsAddress(path.Base(port)) {
-		s.add("../aer_dev_fatal", schema.ReasonAERFatal, root.String(port+"/aer_dev_fatal"), "TOTAL_ERR_FATAL ")
+		s.add("../aer_dev_fatal", schema.CheckAERFatal, root.String(port+"/aer_dev_fatal"), "TOTAL_ERR_FATAL ")
 	}
 }
 
@@ -105,7 +105,7 @@ func (s *Signal) readAER(root *sysfs.Root, dir string) {
 func (s *Signal) readRAS(root *sysfs.Root, dir string) {
 	for _, name := range root.List(dir + "/ras") {
 		if strings.HasSuffix(name, "_err_count") {
-			s.add("ras/"+name, schema.ReasonRAS, root.String(dir+"/ras/"+name), "ue:")
+			s.add("ras/"+name, schema.CheckRAS, root.String(dir+"/ras/"+name), "ue:")
 		}
 	}
 }

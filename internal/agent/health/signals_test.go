@@ -28,13 +28,13 @@ func TestReadSignals(t *testing.T) {
 				"-- " + dir + "/aer_dev_correctable --\nTOTAL_ERR_COR 50\n" +
 				"-- " + port + "/ --\naer_dev_fatal = TOTAL_ERR_FATAL 3\naer_dev_nonfatal = TOTAL_ERR_NONFATAL 4\n",
 			counters: map[string]Counter{
-				"aer_dev_fatal": {schema.ReasonAERFatal, 2}, "aer_dev_nonfatal": {schema.ReasonAERNonFatal, 1}, "../aer_dev_fatal": {schema.ReasonAERFatal, 3},
+				"aer_dev_fatal": {schema.CheckAERFatal, 2}, "aer_dev_nonfatal": {schema.CheckAERNonFatal, 1}, "../aer_dev_fatal": {schema.CheckAERFatal, 3},
 			},
 		},
 		"RAS, with one block in reset": {
 			files: "-- " + dir + "/ras/umc_err_count --\nue: 5\nce: 70\n" +
 				"-- " + dir + "/ras/ --\ngfx_err_count = Query currently inaccessible\nfeatures = ue: 1\n",
-			counters: map[string]Counter{"ras/umc_err_count": {schema.ReasonRAS, 5}},
+			counters: map[string]Counter{"ras/umc_err_count": {schema.CheckRAS, 5}},
 		},
 		"a count that is no number": {files: "-- " + dir + "/ --\naer_dev_fatal = TOTAL_ERR_FATAL -1\n"},
 		"off the bus":               {files: "-- " + dir + "/config --\n" + ones + "\n", asked: true, unresponsive: true},

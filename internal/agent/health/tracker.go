@@ -56,13 +56,13 @@ func (rs Records) Update(probed nfd.Features, signals Signals, now time.Time, cf
 			signal := signals.Devices[key]
 			if !signal.Asked {
 				// Only an answer ends that failure.
-				signal.Unresponsive = r.Condition.Reason == schema.ReasonUnresponsive
+				signal.Unresponsive = r.Condition.Reason == schema.CheckUnresponsive
 			}
 			r.observe(condition(found, signal), now, debounce)
 			r.count(signal.Counters, now, cfg.Health)
 		case left(r.Instances[0], probed, signals):
 			r.Counts = nil // whatever takes its place counts afresh
-			r.observe(Status{schema.HealthFailed, schema.ReasonGone}, now, debounce)
+			r.observe(Status{schema.HealthFailed, schema.CheckGone}, now, debounce)
 		case r.Gone() || now.Sub(r.MissingSince) < cfg.KeepLastGood.Duration:
 			// Unreadable is not unhealthy.
 			r.observe(r.Condition, now, debounce)
@@ -90,7 +90,7 @@ func left(in Instance, probed nfd.Features, signals Signals) bool {
 // condition is the worst state that a device's instances and signal show.
 func condition(found []Instance, signal Signal) Status {
 	if signal.Unresponsive {
-		return Status{schema.HealthFailed, schema.ReasonUnresponsive}
+		return Status{schema.HealthFailed, schema.CheckUnresponsive}
 	}
 	order := []string{schema.HealthOK, schema.HealthDegraded, schema.HealthFailed}
 	worst := Status{Health: schema.HealthOK}
@@ -141,7 +141,7 @@ func (rs Records) Apply(probed nfd.Features) nfd.Features {
 func (rs Records) Suspects() []string {
 	var keys []string
 	for key, r := range rs {
-		if r.Condition.Reason == schema.ReasonUnresponsive || r.Pending.Reason == schema.ReasonUnresponsive {
+		if r.Condition.Reason == schema.CheckUnresponsive || r.Pending.Reason == schema.CheckUnresponsive {
 			keys = append(keys, key)
 		}
 	}

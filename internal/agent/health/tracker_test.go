@@ -50,7 +50,7 @@ func (m moment) probe() (nfd.Features, Signals) {
 	}
 	signal := Signal{Asked: true, Unresponsive: m.unresponsive}
 	if !m.unreadable {
-		signal.Counters = map[string]Counter{"aer_dev_fatal": {schema.ReasonAERFatal, m.fatal}, "ras/umc_err_count": {schema.ReasonRAS, m.ras}}
+		signal.Counters = map[string]Counter{"aer_dev_fatal": {schema.CheckAERFatal, m.fatal}, "ras/umc_err_count": {schema.CheckRAS, m.ras}}
 	}
 	return features, Signals{Bus: map[string]bool{first: true, card: !m.offBus, last: true}, Devices: map[string]Signal{card: signal}}
 }
@@ -149,7 +149,7 @@ func TestSinceIsSteadyWhileErrorsGoOn(t *testing.T) {
 func TestReasonThatEvictsGoesFirstAndFromItsOwnTime(t *testing.T) {
 	const aer, ras = "failed (aer-fatal)", "failed (ras-uncorrectable)"
 	cfg := config.Default().Agent
-	cfg.Health.NoExecute = []string{schema.ReasonRAS}
+	cfg.Health.NoExecute = []string{schema.CheckRAS}
 	rs := play(t, cfg, []moment{
 		{want: "ok"}, {second: 5, fatal: 1, want: aer}, {second: 600, fatal: 1, ras: 1, want: ras},
 		{second: 610, fatal: 2, ras: 1, unresponsive: true, want: ras}, {second: 620, fatal: 2, ras: 1, unresponsive: true, want: ras},

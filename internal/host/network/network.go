@@ -38,7 +38,7 @@ func Read(root *sysfs.Root, bus *pcibus.Bus) Functions {
 	f := Functions{RDMA: readRDMA(root, bus), Internal: map[*pcibus.Device]bool{}}
 	hasNVIDIA := slices.ContainsFunc(bus.Devices, func(d *pcibus.Device) bool { return d.Vendor == vendorNVIDIA })
 	for _, d := range bus.Devices {
-		if IsAdapter(d) && !d.Virtual && (IsBehindSynthetic(root, d) || hasNVIDIA && managesNVSwitches(root, d)) {
+		if IsAdapter(d) && !d.Virtual && (IsBehindSynthetic(root, d) || hasNVIDIA && managesNVSwitches(d)) {
 			f.Internal[d] = true
 		}
 	}
@@ -65,13 +65,13 @@ func IsDouble(root *sysfs.Root, dir string) bool {
 }
 
 // managesNVSwitches knows the InfiniBand functions on an HGX board from B200 on.
-func managesNVSwitches(root *sysfs.Root, d *pcibus.Device) bool {
+func managesNVSwitches(d *pcibus.Device) bool {
 	if d.Vendor != vendorMellanox || !d.Is("0207") {
 		return false
 	}
 	// Reading the file would wake a sleeping function.
-	if root.String(d.Dir+"/power/runtime_status") != "suspended" {
-		if vpd, _ := root.ReadStart(d.Dir+"/vpd", maxVPD); vpd != "" {
+	if !d.Gentle.Asleep() {
+		if vpd, _ := d.Gentle.WakeAndRead(d.Dir+"/vpd", maxVPD); vpd != "" {
 			return strings.Contains(vpd, managementMark)
 		}
 	}

@@ -39,7 +39,12 @@ type Port struct {
 	// State is "down", "init", "armed", "active" or "".
 	State      string
 	InfiniBand bool
-	// SpeedMbps is 0 but for an InfiniBand port that has a link.
+	// PhysicalState is such as "5: LinkUp".
+	PhysicalState string
+	// RateMbps is 0 unless the port has a link.
+	RateMbps int64
+	// SpeedMbps is the rate of an InfiniBand port, and otherwise 0. An Ethernet port's
+	// interface knows better, and EFA's rate is made up.
 	SpeedMbps int64
 }
 
@@ -102,23 +107,32 @@ func functionRDMA(root *sysfs.Root, d *pcibus.Device, dirs []string) (RDMA, bool
 	device.Name = path.Base(device.Dir)
 	device.Ports = map[int64]Port{}
 	for _, n := range root.Numbered(device.Dir+"/ports", "") {
-		device.Ports[int64(n-1)] = readPort(root, fmt.Sprintf("%s/ports/%d", device.Dir, n))
+		device.Ports[int64(n-1)] = readPort(root, d, fmt.Sprintf("%s/ports/%d", device.Dir, n))
 	}
 	return device, true
 }
 
-func readPort(root *sysfs.Root, dir string) Port {
-	number, _, _ := strings.Cut(root.String(dir+"/state"), ":") // "4: ACTIVE"
-	port := Port{
-		State:      map[string]string{"1": PortDown, "2": "init", "3": "armed", "4": PortActive, "5": PortActive}[number],
-		InfiniBand: root.String(dir+"/link_layer") == "InfiniBand",
+// readPort asks the adapter, which may be asleep or hung.
+func readPort(root *sysfs.Root, d *pcibus.Device, dir string) Port {
+	ask := func(file string) string {
+		content, _ := d.Gentle.Read(dir + "/" + file)
+		return content
 	}
-	// The rate of a port that is down means nothing, and EFA's is made up.
-	if port.InfiniBand && strings.HasSuffix(root.String(dir+"/phys_state"), "LinkUp") {
-		number, _, _ := strings.Cut(root.String(dir+"/rate"), " ") // "200 Gb/sec (4X HDR)"
-		if gbps, err := strconv.ParseFloat(number, 64); err == nil && gbps > 0 && gbps < 1e6 {
-			port.SpeedMbps = int64(gbps * 1000)
-		}
+	number, _, _ := strings.Cut(ask("state"), ":") // "4: ACTIVE"
+	port := Port{
+		State:         map[string]string{"1": PortDown, "2": "init", "3": "armed", "4": PortActive, "5": PortActive}[number],
+		InfiniBand:    root.String(dir+"/link_layer") == "InfiniBand",
+		PhysicalState: ask("phys_state"),
+	}
+	if !strings.HasSuffix(port.PhysicalState, "LinkUp") {
+		return port // the rate of a port that is down means nothing
+	}
+	number, _, _ = strings.Cut(ask("rate"), " ") // "200 Gb/sec (4X HDR)"
+	if gbps, err := strconv.ParseFloat(number, 64); err == nil && gbps > 0 && gbps < 1e6 {
+		port.RateMbps = int64(gbps * 1000)
+	}
+	if port.InfiniBand {
+		port.SpeedMbps = port.RateMbps
 	}
 	return port
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/nodeslice/nodeslice/internal/host/gentle"
 	"github.com/nodeslice/nodeslice/internal/host/pciids"
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 )
@@ -44,12 +45,16 @@ type Device struct {
 	Parent *Device
 	// Details reads the rest on its first call. Most functions never need it.
 	Details func() Details
+	// Hop reads the link to the Parent on its first call.
+	Hop func() Hop
+	// Gentle reads the files that the kernel answers by asking the function itself.
+	Gentle *gentle.Device
 
-	ownLink func() link
+	ownLink func() Link
 }
 
 // Scan reads the bus. A function of which nothing can be read keeps its address.
-func Scan(ctx context.Context, root *sysfs.Root) (*Bus, error) {
+func Scan(ctx context.Context, root *sysfs.Root, reader *gentle.Reader) (*Bus, error) {
 	addresses, err := root.ReadDir(devicesDir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot list %s: %w", devicesDir, err)
@@ -65,7 +70,7 @@ func Scan(ctx context.Context, root *sysfs.Root) (*Bus, error) {
 			bus.byAddress[address] = d
 		}
 	}
-	if err := Each(ctx, bus.Devices, func(_ int, d *Device) { d.read(root) }); err != nil {
+	if err := Each(ctx, bus.Devices, func(_ int, d *Device) { d.read(root, reader) }); err != nil {
 		return nil, err
 	}
 	for _, d := range bus.Devices {
@@ -93,7 +98,7 @@ func Each(ctx context.Context, devices []*Device, f func(i int, d *Device)) erro
 	return ctx.Err()
 }
 
-func (d *Device) read(root *sysfs.Root) {
+func (d *Device) read(root *sysfs.Root, reader *gentle.Reader) {
 	d.Dir = root.Follow(devicesDir + "/" + d.Address)
 	d.Vendor = hexID(root.Hex(d.Dir + "/vendor"))
 	d.Device = hexID(root.Hex(d.Dir + "/device"))
@@ -102,7 +107,8 @@ func (d *Device) read(root *sysfs.Root) {
 		d.Virtual, d.PhysFn = true, parent
 	}
 	d.Details = sync.OnceValue(func() Details { return d.readDetails(root) })
-	d.ownLink = sync.OnceValue(func() link { return readLink(root, d.Dir) })
+	d.Gentle = reader.Device(root, d.Dir)
+	d.Hop, d.ownLink = sync.OnceValue(d.readHop), sync.OnceValue(d.capability)
 }
 
 // place finds the root complex and the parent in the function's path, such as
@@ -160,6 +166,14 @@ func (b *Bus) Owner(path string) (*Device, string) {
 		}
 	}
 	return nil, path
+}
+
+// IDs returns "vendor:device", or "" if either is unknown.
+func (d *Device) IDs() string {
+	if d.Vendor == "" || d.Device == "" {
+		return ""
+	}
+	return d.Vendor + ":" + d.Device
 }
 
 // Is reports whether the function's class starts with one of the prefixes.

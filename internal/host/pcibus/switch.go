@@ -4,7 +4,7 @@ package pcibus
 // that switch is below another one. Otherwise it returns "".
 func (d *Device) InnerSwitch() string {
 	var above []*Device
-	for bridge := d.card().Parent; bridge != nil; bridge = bridge.Parent {
+	for bridge := d.Card().Parent; bridge != nil; bridge = bridge.Parent {
 		above = append(above, bridge)
 	}
 	// From the top come the root port, and then two ports for each switch.

@@ -30,7 +30,8 @@ type Health struct {
 	RecoverAfter metav1.Duration `json:"recoverAfter"`
 	// KeepVanished is how long a vanished device stays when no claim holds it.
 	KeepVanished metav1.Duration `json:"keepVanished"`
-	// NoExecute lists the reasons whose taint also evicts pods, or "all".
+	// NoExecute lists the reasons whose taint also evicts pods. "all" stands for
+	// schema.EvictedByAll.
 	NoExecute []string `json:"noExecute"`
 }
 
@@ -57,7 +58,7 @@ func defaultAgent() Agent {
 
 // Evicts reports whether a failure for this reason gets a NoExecute taint.
 func (h Health) Evicts(reason string) bool {
-	return slices.Contains(h.NoExecute, reason) || slices.Contains(h.NoExecute, "all")
+	return slices.Contains(h.NoExecute, reason) || slices.Contains(h.NoExecute, "all") && slices.Contains(schema.EvictedByAll(), reason)
 }
 
 func (a Agent) validate() error {
@@ -78,7 +79,7 @@ func (a Agent) validate() error {
 			return fmt.Errorf("agent.%s: %v is negative", d.key, d.value.Duration)
 		}
 	}
-	reasons := append(schema.FailureReasons(), "all")
+	reasons := append(schema.CheckNames(schema.Failed), "all")
 	for _, reason := range a.Health.NoExecute {
 		if !slices.Contains(reasons, reason) {
 			return fmt.Errorf("agent.health.noExecute: unknown reason %q (want %s)", reason, strings.Join(reasons, ", "))

@@ -10,6 +10,7 @@ const Version = 1
 type Config struct {
 	Version int     `json:"version"`
 	Probe   Probe   `json:"probe"`
+	Check   Check   `json:"check"`
 	Mapping Mapping `json:"mapping"`
 	Claims  Claims  `json:"claims"`
 	Agent   Agent   `json:"agent"`
@@ -21,5 +22,5 @@ func Default() Config {
 }
 
 func (c Config) validate() error {
-	return cmp.Or(c.Probe.validate(), c.Mapping.validate(), c.Claims.validate(), c.Agent.validate())
+	return cmp.Or(c.Probe.validate(), c.Check.validate(), c.Mapping.validate(), c.Claims.validate(), c.Agent.validate())
 }

@@ -9,20 +9,40 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
+	"github.com/nodeslice/nodeslice/internal/machine/check"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/internal/text"
 	"github.com/nodeslice/nodeslice/source"
 )
 
-// Assemble joins the results' features, and adds hw.summary and the default
-// labels. It changes nothing in the results, but shares their elements.
-func Assemble(results []Result) nfd.NodeFeatureSpec {
-	features := *nfd.NewFeatures()
+// Merge joins the results. The features share their elements with them.
+func Merge(results []Result) (nfd.Features, source.Readings) {
+	features, readings := *nfd.NewFeatures(), source.Readings{}
 	for _, result := range results {
 		maps.Copy(features.Flags, result.Features.Flags)
 		maps.Copy(features.Attributes, result.Features.Attributes)
 		maps.Copy(features.Instances, result.Features.Instances)
+		readings.Add(result.Readings)
 	}
+	return features, readings
+}
+
+// Describe adds hw.finding and hw.summary to features whose devices have their health,
+// and returns them with the default labels. knowsLosses says whether a missing device
+// would have been noticed.
+func Describe(features nfd.Features, findings []check.Finding, knowsLosses bool) nfd.NodeFeatureSpec {
+	features.Instances[schema.FindingFeature] = schema.FindingInstances(check.Published(findings))
+	summary := summarize(features)
+	if knowsLosses {
+		summary.Int("missing_devices", int64(check.CountLosses(findings)))
+	}
+	features.Attributes[schema.Summary] = nfd.NewAttributeFeatures(summary)
+	return nfd.NodeFeatureSpec{Features: features, Labels: labels(features)}
+}
+
+// Assemble joins the results' features, and adds hw.summary and the default labels.
+func Assemble(results []Result) nfd.NodeFeatureSpec {
+	features, _ := Merge(results)
 	features.Attributes[schema.Summary] = nfd.NewAttributeFeatures(summarize(features))
 	return nfd.NodeFeatureSpec{Features: features, Labels: labels(features)}
 }

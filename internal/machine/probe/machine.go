@@ -11,6 +11,8 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/machine/check"
+	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 )
 
@@ -19,7 +21,12 @@ const timeout = 20 * time.Second
 
 // Outcome is all that one look at a machine gave.
 type Outcome struct {
+	// Spec has the findings as hw.finding, and the health that follows from them.
 	Spec nfd.NodeFeatureSpec
+	// Gaps is what the checks could not look at.
+	Gaps []check.Gap
+	// Ignored is what check.ignore has silenced.
+	Ignored []schema.Finding
 	// Notes tell the user which sources failed, and what was out of reach.
 	Notes []string
 }
@@ -30,13 +37,27 @@ func Machine(ctx context.Context, root *source.Root, cfg config.Config) (Outcome
 	if err != nil {
 		return Outcome{}, err
 	}
+	wanted, err := check.LoadSpec(cfg.Check.Spec)
+	if err != nil {
+		return Outcome{}, err
+	}
 	limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %v", timeout))
 	defer cancel()
-	results := Run(limited, root, sources)
-	if !slices.ContainsFunc(results, func(r Result) bool { return r.Err == nil }) {
+	results := Run(limited, root, slices.Concat(sources, Readers(sources, nil)))
+	features, readings := Merge(results)
+	// A reader that failed shows as a gap.
+	if results = results[:len(sources)]; !slices.ContainsFunc(results, func(r Result) bool { return r.Err == nil }) {
 		return Outcome{}, fmt.Errorf("source %s: %w", results[0].Source, results[0].Err)
 	}
-	return Outcome{Spec: Assemble(results), Notes: append(failures(results), Notes(results)...)}, nil
+	report := check.Run(check.Input{Features: features, Readings: readings, Spec: wanted})
+	findings, ignored := check.Silence(report.Findings(), cfg.Check.Ignore)
+	check.SetHealth(features, findings)
+	return Outcome{
+		Spec:    Describe(features, findings, wanted != nil),
+		Gaps:    report.Gaps,
+		Ignored: check.Published(ignored),
+		Notes:   append(failures(results), Notes(results)...),
+	}, nil
 }
 
 // failures has one line for each cause, as several sources may share it.

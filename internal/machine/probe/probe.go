@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
@@ -63,17 +64,22 @@ type Result struct {
 	Source string
 	// Features is empty if the source failed.
 	Features nfd.Features
+	Readings source.Readings
 	// Notes says what was out of reach. Several sources may have the same note.
 	Notes []string
 	Err   error
 }
 
-// Run runs the sources concurrently and returns their results in the same order.
-// It returns when the context ends, even if a source is stuck in a read.
+// Run is RunOn for a machine of which nothing is remembered.
 func Run(ctx context.Context, root *source.Root, sources []source.Source) []Result {
+	return RunOn(ctx, source.NewHost(ctx, root), sources)
+}
+
+// RunOn runs the sources concurrently and returns their results in the same order.
+// It returns when the context ends, even if a source is stuck in a read.
+func RunOn(ctx context.Context, host *source.Host, sources []source.Source) []Result {
 	// A root that was unmounted must not look like a machine that lost everything.
-	gone := root.Check()
-	host := source.NewHost(ctx, root)
+	gone := host.Check()
 	pending := make([]chan Result, len(sources))
 	for i, s := range sources {
 		pending[i] = make(chan Result, 1)
@@ -99,14 +105,18 @@ func Run(ctx context.Context, root *source.Root, sources []source.Source) []Resu
 
 func discover(ctx context.Context, host source.Host, s source.Source) Result {
 	result := Result{Source: s.Name()}
+	var noting sync.Mutex
+	host.Readings = &source.Readings{}
 	host.Note = func(note string) {
+		noting.Lock()
+		defer noting.Unlock()
 		if !slices.Contains(result.Notes, note) {
 			result.Notes = append(result.Notes, note)
 		}
 	}
 	features, err := s.Discover(ctx, &host)
 	if result.Err = err; err == nil {
-		result.Features = features
+		result.Features, result.Readings = features, *host.Readings
 	}
 	return result
 }

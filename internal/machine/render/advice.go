@@ -54,7 +54,7 @@ func deviceAdvice(m view.Machine) []string {
 func linkProblem(e view.Elements) string {
 	used, has := e.Int("link_width"), e.Int("max_link_width")
 	switch {
-	case e[schema.ElemHealthReason] == schema.ReasonLinkNarrow:
+	case e[schema.ElemHealthReason] == schema.CheckLinkNarrow:
 		return fmt.Sprintf("uses %d of its %d PCIe lanes, though its port has more: check the seating and the riser", used, has)
 	case used > 0 && used < has:
 		return fmt.Sprintf("uses %d of its %d PCIe lanes, as its port has no more", used, has)
@@ -63,7 +63,7 @@ func linkProblem(e view.Elements) string {
 }
 
 func healthProblem(e view.Elements) string {
-	ok := cmp.Or(e[schema.ElemHealth], schema.HealthOK) == schema.HealthOK || e[schema.ElemHealthReason] == schema.ReasonLinkNarrow
+	ok := cmp.Or(e[schema.ElemHealth], schema.HealthOK) == schema.HealthOK || e[schema.ElemHealthReason] == schema.CheckLinkNarrow
 	return words.If(!ok, "is "+words.Join(": ", e.Get(schema.ElemHealth), e.Get(schema.ElemHealthReason)))
 }
 

@@ -1,0 +1,176 @@
+package reading
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/nodeslice/nodeslice/internal/host/gentle"
+	"github.com/nodeslice/nodeslice/internal/host/network"
+	"github.com/nodeslice/nodeslice/internal/host/pcibus"
+	"github.com/nodeslice/nodeslice/internal/host/sysfs"
+)
+
+// headerSize reaches past the class code. The ids alone are all ones on any VF.
+const headerSize = 16
+
+// The kinds of function that are no accelerators.
+const (
+	KindNIC  = "nic"
+	KindNVMe = "nvme"
+)
+
+// Bus is the PCI functions of a machine, without the VFs.
+type Bus struct {
+	Functions []*Function
+	// HasDrivers is false for a capture that does not record them.
+	HasDrivers bool
+
+	byAddress map[string]*Function
+}
+
+// Function is how one PCI function is doing.
+type Function struct {
+	*pcibus.Device
+	// Kind is an accelerator's kind, KindNIC, KindNVMe or "".
+	Kind string
+	// Driver and Subsystem, which is "vendor:device", are read only if there is a Kind.
+	Driver, Subsystem string
+	// Port is the bridge above the function, or nil.
+	Port *Function
+	Link pcibus.Hop
+
+	Asleep bool
+	// Silent is set if a read of one of its files hangs.
+	Silent bool
+	// HeaderErr says why the configuration header was not read. If it was, AllOnes
+	// tells whether it is nothing but ones, as it is when no device answers.
+	HeaderErr error
+	AllOnes   bool
+
+	// Fatal and NonFatal are the PCIe errors that the function has counted. RootFatal
+	// is a root port's count of the fatal errors of all that is below it.
+	Fatal, NonFatal, RootFatal int64
+	// Uncorrectable holds amdgpu's count of memory errors, by the name of the file.
+	Uncorrectable map[string]int64
+	// NVMeName and NVMeState are those of an NVMe controller, such as "nvme0" and "live".
+	NVMeName, NVMeState string
+	Ports               []Port
+}
+
+// errNotAsked is the HeaderErr of bridges and of the parts of a chipset.
+var errNotAsked = errors.New("not asked")
+
+// ReadBus reads all functions. kind tells what kind of accelerator a function is.
+// A suspect is asked for its header even if that wakes it.
+func ReadBus(root *sysfs.Root, bus *pcibus.Bus, kind func(*pcibus.Device) string, suspects []string) *Bus {
+	b := &Bus{byAddress: map[string]*Function{}}
+	for _, d := range bus.Devices {
+		if !d.Virtual {
+			f := &Function{Device: d, Kind: kindOf(d, kind), HeaderErr: errNotAsked, Link: pcibus.UnknownHop()}
+			b.Functions, b.byAddress[d.Address] = append(b.Functions, f), f
+		}
+	}
+	// The kernel counts an error at the root port first. Reading in the same order
+	// keeps a new error from looking as if no function below had reported it.
+	for _, f := range b.Functions {
+		if f.RootFatal = -1; f.Parent != nil {
+			f.Port = b.byAddress[f.Parent.Address]
+		} else if f.IsBridge() {
+			f.RootFatal = root.Int(f.Dir + "/aer_rootport_total_err_fatal")
+		}
+	}
+	// Each device is asked on its own, so that one which hangs holds up no other.
+	var asked sync.WaitGroup
+	for _, f := range b.Functions {
+		f.readAER(root)
+		if f.Kind != "" || f.Parent != nil {
+			asked.Go(func() { f.ask(root, slices.Contains(suspects, f.Address)) })
+		}
+	}
+	asked.Wait()
+	b.HasDrivers = slices.ContainsFunc(b.Functions, func(f *Function) bool { return root.Has(f.Dir + "/driver") })
+	return b
+}
+
+// Function returns the function at an address, or nil.
+func (b *Bus) Function(address string) *Function { return b.byAddress[address] }
+
+func kindOf(d *pcibus.Device, accelerator func(*pcibus.Device) string) string {
+	switch kind := accelerator(d); {
+	case kind != "":
+		return kind
+	case network.IsAdapter(d):
+		return KindNIC
+	case d.Is("0108"):
+		return KindNVMe
+	}
+	return ""
+}
+
+// readAER reads the files of Documentation/ABI/testing/sysfs-bus-pci-devices-aer,
+// which touches no hardware. Correctable errors are routine, and left alone.
+func (f *Function) readAER(root *sysfs.Root) {
+	f.Fatal = numberAfter("TOTAL_ERR_FATAL ", root.String(f.Dir+"/aer_dev_fatal"))
+	f.NonFatal = numberAfter("TOTAL_ERR_NONFATAL ", root.String(f.Dir+"/aer_dev_nonfatal"))
+}
+
+func (f *Function) ask(root *sysfs.Root, suspect bool) {
+	f.Asleep = f.Gentle.Asleep()
+	if !f.IsBridge() {
+		f.readHeader(suspect)
+	}
+	// A port reports the link below it, which the function at the other end does too.
+	if !f.IsPort() {
+		f.Link = f.Hop()
+	}
+	if f.Kind != "" {
+		details := f.Details()
+		f.Driver, f.Subsystem = details.Driver, details.SubsystemVendor+":"+details.SubsystemDevice
+	}
+	switch f.Kind {
+	case "gpu":
+		f.readRAS(root)
+	case KindNIC:
+		f.readPorts(root)
+	case KindNVMe:
+		for _, name := range root.List(f.Dir + "/nvme") {
+			f.NVMeName, f.NVMeState = name, root.String(f.Dir+"/nvme/"+name+"/state")
+		}
+	}
+	f.Silent = f.Gentle.Silent()
+}
+
+func (f *Function) readHeader(suspect bool) {
+	if f.Asleep && !suspect {
+		f.HeaderErr = gentle.ErrAsleep
+		return
+	}
+	header, err := f.Gentle.WakeAndRead(f.Dir+"/config", headerSize)
+	f.HeaderErr, f.AllOnes = err, header == strings.Repeat("\xff", headerSize)
+}
+
+// readRAS reads amdgpu's uncorrectable errors, which it counts for each block of the
+// chip: in <block>_err_count or, on newer cards, in aca_<block>.
+func (f *Function) readRAS(root *sysfs.Root) {
+	for _, name := range root.List(f.Dir + "/ras") {
+		if strings.HasSuffix(name, "_err_count") || strings.HasPrefix(name, "aca_") {
+			if f.Uncorrectable == nil {
+				f.Uncorrectable = map[string]int64{}
+			}
+			content, _ := f.Gentle.Read(f.Dir + "/ras/" + name)
+			f.Uncorrectable[name] = numberAfter("ue:", content)
+		}
+	}
+}
+
+// numberAfter returns the number on the line that starts with prefix.
+func numberAfter(prefix, content string) int64 {
+	for line := range strings.Lines(content) {
+		if number, ok := strings.CutPrefix(line, prefix); ok {
+			return sysfs.ParseInt(strings.TrimSpace(number))
+		}
+	}
+	return -1
+}

@@ -1,0 +1,54 @@
+package reading
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nodeslice/nodeslice/internal/host/network"
+	"github.com/nodeslice/nodeslice/internal/host/sysfs"
+)
+
+// interfaceUp is IFF_UP, which an administrator sets and clears.
+const interfaceUp = 1
+
+// Port is a port of an RDMA device.
+type Port struct {
+	// Number counts from 1.
+	Number int64
+	network.Port
+	// SwitchedOff is set for a port that is down because someone wants it so.
+	SwitchedOff bool
+	// LinkDowned counts how often the link was lost.
+	LinkDowned int64
+}
+
+func (f *Function) readPorts(root *sysfs.Root) {
+	device, _ := network.ReadRDMA(root, f.Device)
+	for _, index := range slices.Sorted(maps.Keys(device.Ports)) {
+		port := Port{Number: index + 1, Port: device.Ports[index], LinkDowned: -1}
+		if device.Dir != "" {
+			downed, _ := f.Gentle.Read(fmt.Sprintf("%s/ports/%d/counters/link_downed", device.Dir, port.Number))
+			port.LinkDowned = sysfs.ParseInt(downed)
+		}
+		if port.State == network.PortDown {
+			port.SwitchedOff = f.switchedOff(root, index, port.Port)
+		}
+		f.Ports = append(f.Ports, port)
+	}
+}
+
+// switchedOff asks the interface of an Ethernet port, since drivers call such a port
+// disabled whenever it has no link.
+func (f *Function) switchedOff(root *sysfs.Root, index int64, port network.Port) bool {
+	if !port.InfiniBand {
+		for _, name := range root.List(f.Dir + "/net") {
+			dir := f.Dir + "/net/" + name
+			if flags := root.Hex(dir + "/flags"); flags >= 0 && max(root.Int(dir+"/dev_port"), 0) == index {
+				return flags&interfaceUp == 0
+			}
+		}
+	}
+	return strings.HasSuffix(port.PhysicalState, "Disabled")
+}

@@ -1,0 +1,30 @@
+// Package reading holds what a machine shows of how it is doing: counters, states
+// and speeds that change by themselves. Checks use them, and nothing publishes them.
+// A number that is not known is -1.
+package reading
+
+import (
+	"cmp"
+	"maps"
+)
+
+// Readings is what one probe read. Each source fills in its own part of a Readings
+// of its own. A part that is nil was not read.
+type Readings struct {
+	Bus    *Bus
+	Memory *Memory
+	CPU    *CPU
+	// DriverStates has what drivers say of their accelerators, by health key: the name
+	// of a check, or "" if all is well.
+	DriverStates map[string]string
+}
+
+// Add takes over the parts that another source has read.
+func (r *Readings) Add(other Readings) {
+	r.Bus = cmp.Or(other.Bus, r.Bus)
+	r.Memory = cmp.Or(other.Memory, r.Memory)
+	r.CPU = cmp.Or(other.CPU, r.CPU)
+	if other.DriverStates != nil {
+		r.DriverStates = maps.Clone(other.DriverStates)
+	}
+}
