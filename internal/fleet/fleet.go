@@ -34,7 +34,7 @@ type Machine struct {
 	Name string
 	// Source is the capture or the file that it came from, or "cluster".
 	Source string
-	// Probed is false for a saved or a cluster's NodeFeature, whose Outcome has only a Spec.
+	// Probed is false for a saved or a cluster's NodeFeature.
 	Probed bool
 	probe.Outcome
 }
@@ -54,6 +54,9 @@ type Selection struct {
 	// Apart reads each argument by itself, since two may describe the same node, and
 	// calls machines after their arguments.
 	Apart bool
+	// Check also runs the checks on saved and cluster nodes. They run on those anyway if
+	// the configuration has a spec, or findings to ignore.
+	Check bool
 }
 
 // Loader reads a Selection. Its functions are called one at a time, except for Keep,
@@ -77,6 +80,8 @@ type Loader struct {
 	Skip func(error)
 	// Progress gets the number of things done. The total is 0 while it is unknown.
 	Progress func(things string, done, total int)
+
+	prober *probe.Prober
 }
 
 func (l *Loader) newInventory() *inventory.Inventory {
@@ -90,6 +95,7 @@ func (l *Loader) check() error {
 		return ErrSeveralInputs
 	}
 	// A slip in the configuration is one error, and not one for each machine.
-	_, err := probe.Sources(l.Config.Probe)
+	var err error
+	l.prober, err = probe.New(l.Config)
 	return err
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/fleet/parallel"
 	"github.com/nodeslice/nodeslice/internal/host/exports"
-	"github.com/nodeslice/nodeslice/internal/machine/probe"
 )
 
 // entry is a machine that is known by name, and is not yet probed or unpacked.
@@ -145,14 +144,16 @@ func each[T any](ctx context.Context, l *Loader, entries []entry, work func(Mach
 func (l *Loader) open(ctx context.Context, e entry) (Machine, error) {
 	m := Machine{Name: e.name, Source: displayName(e.path), Probed: e.probed}
 	if !e.probed {
-		m.Spec = e.spec()
+		if m.Spec = e.spec(); l.Check || l.Config.Check.Spec != "" || len(l.Config.Check.Ignore) > 0 {
+			m.Outcome = l.prober.Recheck(m.Spec)
+		}
 		return m, nil
 	}
 	root, err := exports.Open(e.path)
 	if err != nil {
 		return m, err
 	}
-	m.Outcome, err = probe.Machine(ctx, root, l.Config)
+	m.Outcome, err = l.prober.Look(ctx, root)
 	if err != nil && len(l.Machines) > 0 {
 		err = fmt.Errorf("%s: %w", e.path, err)
 	}

@@ -15,6 +15,7 @@ func Commands(shared *shell.App) []*cobra.Command {
 	a := &app{shared}
 	return []*cobra.Command{
 		a.probeCommand(),
+		a.checkCommand(),
 		a.snapshotCommand(),
 		a.diffCommand(),
 		a.versionCommand(),

@@ -46,6 +46,8 @@ type InputFlags struct {
 	Other func(*manifest.Document) error
 	// Apart reads each argument by itself, and calls machines after their arguments.
 	Apart bool
+	// Check also runs the checks on saved and cluster nodes.
+	Check bool
 	// Strict makes Load fail for a file with a fault, which may hold a part of any node.
 	Strict bool
 
@@ -93,6 +95,7 @@ func (in *InputFlags) Selection() fleet.Selection {
 		Node:      in.Node,
 		Namespace: in.Namespace,
 		Apart:     in.Apart,
+		Check:     in.Check,
 	}
 }
 

@@ -72,23 +72,3 @@ func SetHealth(features nfd.Features, findings []Finding) {
 		}
 	}
 }
-
-// Saved returns the findings in a NodeFeature. One of the first release has none, and
-// tells only the health of its devices.
-func Saved(features nfd.Features) []Finding {
-	var findings []Finding
-	for _, f := range schema.Findings(features) {
-		findings = append(findings, Finding{Finding: f})
-	}
-	if _, ok := features.Instances[schema.FindingFeature]; ok {
-		return findings
-	}
-	seen := map[string]bool{}
-	for _, d := range schema.Devices(features, schema.FunctionFeatures()...) {
-		if severity := schema.Severity(d.Health()); severity.Rank() > schema.Note.Rank() && !seen[d.HealthKey()] {
-			seen[d.HealthKey()] = true
-			findings = append(findings, aboutDevice(d, d.HealthReason(), severity, "%s was published as %s.", d.Health()))
-		}
-	}
-	return findings
-}

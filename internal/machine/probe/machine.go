@@ -31,33 +31,63 @@ type Outcome struct {
 	Notes []string
 }
 
-// Machine looks at a machine once. It fails only if every source did.
-func Machine(ctx context.Context, root *source.Root, cfg config.Config) (Outcome, error) {
+// Prober looks at any number of machines in one way.
+type Prober struct {
+	sources []source.Source
+	spec    *check.Spec
+	ignore  []config.Ignore
+}
+
+// New returns the Prober that a configuration asks for.
+func New(cfg config.Config) (*Prober, error) {
 	sources, err := Sources(cfg.Probe)
 	if err != nil {
-		return Outcome{}, err
+		return nil, err
 	}
-	wanted, err := check.LoadSpec(cfg.Check.Spec)
+	spec, err := check.LoadSpec(cfg.Check.Spec)
+	return &Prober{sources, spec, cfg.Check.Ignore}, err
+}
+
+// Machine is New and Look.
+func Machine(ctx context.Context, root *source.Root, cfg config.Config) (Outcome, error) {
+	p, err := New(cfg)
 	if err != nil {
 		return Outcome{}, err
 	}
+	return p.Look(ctx, root)
+}
+
+// Look probes and checks a machine once. It fails only if every source did.
+func (p *Prober) Look(ctx context.Context, root *source.Root) (Outcome, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %v", timeout))
 	defer cancel()
-	results := Run(limited, root, slices.Concat(sources, Readers(sources, nil)))
+	results := Run(limited, root, slices.Concat(p.sources, Readers(p.sources, nil)))
 	features, readings := Merge(results)
 	// A reader that failed shows as a gap.
-	if results = results[:len(sources)]; !slices.ContainsFunc(results, func(r Result) bool { return r.Err == nil }) {
+	if results = results[:len(p.sources)]; !slices.ContainsFunc(results, func(r Result) bool { return r.Err == nil }) {
 		return Outcome{}, fmt.Errorf("source %s: %w", results[0].Source, results[0].Err)
 	}
-	report := check.Run(check.Input{Features: features, Readings: readings, Spec: wanted})
-	findings, ignored := check.Silence(report.Findings(), cfg.Check.Ignore)
+	report := check.Run(check.Input{Features: features, Readings: readings, Spec: p.spec})
+	findings, ignored := check.Silence(report.Findings(), p.ignore)
 	check.SetHealth(features, findings)
 	return Outcome{
-		Spec:    Describe(features, findings, wanted != nil),
+		Spec:    Describe(features, findings, p.spec != nil),
 		Gaps:    report.Gaps,
 		Ignored: check.Published(ignored),
 		Notes:   append(failures(results), Notes(results)...),
 	}, nil
+}
+
+// Recheck checks a saved NodeFeature. Its findings stand, and those are added that
+// need no readings.
+func (p *Prober) Recheck(saved nfd.NodeFeatureSpec) Outcome {
+	report := check.Run(check.Input{Features: saved.Features, Spec: p.spec})
+	findings, ignored := check.Silence(append(check.Saved(saved.Features), report.Findings()...), p.ignore)
+	outcome := Outcome{Spec: saved, Ignored: check.Published(ignored), Gaps: check.SavedGaps(saved.Features, report.Gaps)}
+	outcome.Spec.Features.Instances = map[string]nfd.InstanceFeatureSet{}
+	maps.Copy(outcome.Spec.Features.Instances, saved.Features.Instances)
+	outcome.Spec.Features.Instances[schema.FindingFeature] = schema.FindingInstances(check.Published(findings))
+	return outcome
 }
 
 // failures has one line for each cause, as several sources may share it.
