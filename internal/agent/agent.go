@@ -38,6 +38,7 @@ type Options struct {
 // used from any goroutine.
 type Services struct {
 	Node    string
+	Root    *source.Root
 	Config  config.Config
 	Log     *slog.Logger
 	Status  *Status
@@ -99,7 +100,7 @@ func New(opts Options) *Agent {
 // Services returns what an input or an output needs of the core.
 func (a *Agent) Services() Services {
 	return Services{
-		Node: a.opts.Node, Config: a.opts.Config, Log: a.log, Status: a.status, Metrics: a.metrics,
+		Node: a.opts.Node, Root: a.opts.Root, Config: a.opts.Config, Log: a.log, Status: a.status, Metrics: a.metrics,
 		Refresh: func() { signal(a.refresh) },
 	}
 }

@@ -119,7 +119,7 @@ func (p *prober) awaitQuiet(ctx context.Context) {
 }
 
 func (p *prober) observe(ctx context.Context) observation {
-	o := observation{began: time.Now(), bootID: p.root.String("proc/sys/kernel/random/boot_id")}
+	o := observation{began: time.Now(), bootID: p.root.BootID()}
 	o.results = p.discover(ctx, p.sources...)
 
 	// A source may fail just because one of its devices has, so those are still read.

@@ -62,6 +62,9 @@ func (a *app) connectAgent(running *agent.Agent, f runFlags, only string) (err e
 	if opts.Translator, err = a.translator(f.mapping, config.DefaultOffer()); err != nil {
 		return err
 	}
+	if err := a.Config.Claims.CheckDriver(opts.Translator.Driver()); err != nil {
+		return err
+	}
 	// --offer overrides a configuration on purpose.
 	if f.mapping.offer == nil && (only == "" || only == publish.ResourceSlice) {
 		if err := a.Config.Claims.CheckOffered(a.Config.Mapping.Offer); err != nil {

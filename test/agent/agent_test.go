@@ -15,7 +15,7 @@ func TestAgent(t *testing.T) {
 	w.Kube(t) // before the scenarios race to make it
 	w.StartScheduler(t)
 	w.StartNFDMaster(t)
-	for _, kind := range []string{"gpu", "nic"} {
+	for _, kind := range []string{"gpu", "nic", "vf", "partition"} {
 		class, err := json.Marshal(translate.DeviceClass(driver, kind))
 		rig.Check(t, err)
 		w.Apply(t, string(class))
@@ -52,6 +52,17 @@ func TestAgent(t *testing.T) {
 		"FailedAccept":     failedAccept,
 		"NoPlugin":         pluginCannotStart,
 		"LongDriver":       longDriverNames,
+		"ThreeVFs":         threeVFs,
+		"FunctionOrVF":     functionOrItsVF,
+		"CardOrPartitions": cardOrItsPartitions,
+		"ThousandVFs":      thousandVFs,
+		"SharedNIC":        sharedNIC,
+		"ExtendedResource": extendedResource,
+		"OneHolder":        oneHolder,
+		"HoldersOfParts":   holdersOfPartsAndGroups,
+		"HoldersFromCDI":   holdersFromCDIFiles,
+		"NodeGroups":       groupsAndMetadata,
+		"UnknownNode":      unknownDeviceNode,
 		"FeatureFile":      featureFile,
 	} {
 		t.Run(name, func(t *testing.T) {

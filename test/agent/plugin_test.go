@@ -43,6 +43,11 @@ func (n *node) cdiFiles() []string { return n.files("cdi/*") }
 // kubelet finds the plugin through a socket in the registry.
 func (n *node) kubelet(socket string) kubelet {
 	n.t.Helper()
+	return n.kubeletOf(driver, socket)
+}
+
+func (n *node) kubeletOf(driver, socket string) kubelet {
+	n.t.Helper()
 	dial := func(path string) *grpc.ClientConn {
 		conn, err := grpc.NewClient("unix://"+path, grpc.WithTransportCredentials(insecure.NewCredentials()))
 		rig.Check(n.t, err)
@@ -66,7 +71,8 @@ func (k kubelet) prepare(claim *resourcev1.ResourceClaim) *dra.NodePrepareResour
 	return response.Claims[string(claim.UID)]
 }
 
-// prepared returns, a line for each device, what the container would get.
+// prepared returns, a line for each device, what the container would get besides
+// the file of metadata.
 func (k kubelet) prepared(claim *resourcev1.ResourceClaim) string {
 	k.t.Helper()
 	response := k.prepare(claim)
@@ -85,6 +91,9 @@ func (k kubelet) prepared(claim *resourcev1.ResourceClaim) string {
 	for _, device := range response.Devices {
 		line := fmt.Sprint(device.RequestNames, " ", device.DeviceName)
 		for _, id := range device.CdiDeviceIds {
+			if strings.Contains(id, "/metadata=") {
+				continue
+			}
 			data, err := json.Marshal(edits[id])
 			rig.Check(k.t, err)
 			line += " " + string(data)
@@ -152,7 +161,7 @@ func deviceAccess(n *node) {
 
 	// A pod that runs needs its CDI file to restart a container, agent or no agent.
 	a.stop()
-	rig.Check(n.t, cmp.Or(equal(len(n.cdiFiles()), 1), equal(len(n.sockets()), 0)))
+	rig.Check(n.t, cmp.Or(equal(len(n.files("cdi/"+driver+"-*")), 1), equal(len(n.sockets()), 0)))
 	n.start()
 	kubelet = n.kubelet(driver + "-reg.sock")
 	kubelet.unprepare(claim)

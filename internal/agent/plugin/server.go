@@ -9,12 +9,11 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
-	resourcev1 "k8s.io/client-go/kubernetes/typed/resource/v1"
-	resourcev1beta1 "k8s.io/client-go/kubernetes/typed/resource/v1beta1"
-	resourcev1beta2 "k8s.io/client-go/kubernetes/typed/resource/v1beta2"
 	"k8s.io/client-go/rest"
+	metadatav1alpha1 "k8s.io/dynamic-resource-allocation/api/metadata/v1alpha1"
+	metadatav1beta1 "k8s.io/dynamic-resource-allocation/api/metadata/v1beta1"
 	"k8s.io/dynamic-resource-allocation/kubeletplugin"
 	"k8s.io/klog/v2"
 )
@@ -24,6 +23,7 @@ type Server struct {
 	*Plugin
 	helper  *kubeletplugin.Helper
 	sockets sockets
+	holders holders
 	broke   func()
 	failure atomic.Pointer[error]
 }
@@ -44,9 +44,17 @@ func (p *Plugin) Serve(ctx context.Context, cfg *rest.Config, dir string, podUID
 		return nil, err
 	}
 	s.RemoveDeadSockets()
+	s.holders = holders{
+		dir: filepath.Join(s.sockets.dataDir, "holders"), cdiDir: p.opts.CDIDir, driver: p.opts.Driver,
+		bootID: p.opts.Machine.BootID, findClaim: client.findClaim,
+	}
+	// Now, so that the claims of an older release are known to be of this boot.
+	if err := s.holders.refresh(); err != nil {
+		klog.FromContext(ctx).Error(err, "Cannot read the records of prepared claims")
+	}
 
-	// The library's option RollingUpdate would choose the names. It also makes two
-	// agents take turns, which they need not: a call only replaces one claim's file.
+	// The library's option RollingUpdate would choose the names. The lock that it
+	// also takes, so that two agents take turns, is in holders.
 	s.helper, err = kubeletplugin.Start(ctx, s,
 		kubeletplugin.DriverName(p.opts.Driver),
 		kubeletplugin.NodeName(p.opts.Node),
@@ -55,6 +63,9 @@ func (p *Plugin) Serve(ctx context.Context, cfg *rest.Config, dir string, podUID
 		kubeletplugin.RegistrarSocketFilename(filepath.Base(s.sockets.registration())),
 		kubeletplugin.PluginDataDirectoryPath(s.sockets.dataDir),
 		kubeletplugin.PluginSocket(filepath.Base(s.sockets.service())),
+		// It needs CDI, which a node without device access may not have.
+		kubeletplugin.EnableDeviceMetadata(len(p.opts.Claims.DeviceAccess) > 0, []schema.GroupVersion{metadatav1beta1.SchemeGroupVersion, metadatav1alpha1.SchemeGroupVersion}),
+		kubeletplugin.CDIDirectory(p.opts.CDIDir),
 	)
 	if err != nil {
 		return nil, err
@@ -93,25 +104,3 @@ func (s *Server) HandleError(ctx context.Context, err error, msg string) {
 	s.failure.Store(new(fmt.Errorf("%s: %w", msg, err)))
 	s.broke()
 }
-
-// claimClient is the part of a clientset that the helper reads claims with. A
-// whole one would link a client for every Kubernetes API into the binary.
-type claimClient struct {
-	kubernetes.Interface
-	v1      *resourcev1.ResourceV1Client
-	v1beta1 *resourcev1beta1.ResourceV1beta1Client
-	v1beta2 *resourcev1beta2.ResourceV1beta2Client
-}
-
-func newClaimClient(cfg *rest.Config) (claimClient, error) {
-	v1, err1 := resourcev1.NewForConfig(cfg)
-	v1beta1, err2 := resourcev1beta1.NewForConfig(cfg)
-	v1beta2, err3 := resourcev1beta2.NewForConfig(cfg)
-	return claimClient{v1: v1, v1beta1: v1beta1, v1beta2: v1beta2}, errors.Join(err1, err2, err3)
-}
-
-func (c claimClient) ResourceV1() resourcev1.ResourceV1Interface { return c.v1 }
-
-func (c claimClient) ResourceV1beta1() resourcev1beta1.ResourceV1beta1Interface { return c.v1beta1 }
-
-func (c claimClient) ResourceV1beta2() resourcev1beta2.ResourceV1beta2Interface { return c.v1beta2 }

@@ -7,6 +7,9 @@ import (
 	"testing"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/nodeslice/nodeslice/internal/host/sysfs"
+	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
 )
 
 func TestSocketsFitInALongKubeletDirectory(t *testing.T) {
@@ -18,7 +21,11 @@ func TestSocketsFitInALongKubeletDirectory(t *testing.T) {
 	defer os.RemoveAll(dir)
 	dir = filepath.Join(dir, strings.Repeat("k", max(1, len("/var/snap/microk8s/common/var/lib/kubelet")-len(dir)-1)))
 
-	p := New(Options{Driver: "hw.nodeslice.dev", Node: "n"})
+	machine, err := sysfs.Open(machinetest.Dir(t, "small-vm"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := New(Options{Driver: "hw.nodeslice.dev", Node: "n", Machine: machine})
 	server, err := p.Serve(t.Context(), &rest.Config{}, dir, "6f1c2f0e-5b7a-4c1d-9e3f-0a1b2c3d4e5f", func() {})
 	if err != nil {
 		t.Fatal(err)

@@ -45,7 +45,8 @@ func New(core agent.Services, api *rest.Config, watches *nodewatch.Watches, tran
 	return &Output{
 		core: core, opts: opts, api: api, watches: watches, translator: translator,
 		plugin: plugin.New(plugin.Options{
-			Driver: translator.Driver(), Node: core.Node, Claims: core.Config.Claims, CDIDir: opts.CDIDir, Answered: core.Metrics.CountPrepare,
+			Driver: translator.Driver(), Node: core.Node, Claims: core.Config.Claims, CDIDir: opts.CDIDir,
+			Machine: core.Root, Answered: core.Metrics.CountPrepare,
 		}),
 	}
 }
@@ -130,10 +131,7 @@ func (o *Output) devices(snapshot *agent.Snapshot) []plugin.Device {
 	var devices []plugin.Device
 	for _, d := range o.translator.Devices(snapshot.Spec.Features) {
 		state := snapshot.StateOf(d.Hardware())
-		devices = append(devices, plugin.Device{
-			Name: d.Name, Kind: d.Kind, Feature: d.Feature, Elements: d.Elements,
-			Missing: state.Removed, Stale: state.Stale, YieldedTo: state.YieldedTo,
-		})
+		devices = append(devices, plugin.Device{Device: d, Missing: state.Removed, Stale: state.Stale, YieldedTo: state.YieldedTo})
 	}
 	return devices
 }
