@@ -15,6 +15,8 @@ import (
 	"github.com/nodeslice/nodeslice/internal/fleet/tally"
 )
 
+const fitsAlone = "it fits alone, but not with the pod's other claims"
+
 // explain says why a claim does not fit. The allocator gives no reason, so it is
 // asked again with parts of the claim: each request alone, then all without
 // constraints, then each constraint alone.
@@ -29,7 +31,7 @@ func (t *tester) explain(ctx context.Context, s site, c Claim) []Obstacle {
 	devices, incomplete := s.devices()
 	switch allocations, err := t.allocate(ctx, s, c); {
 	case allocations != nil:
-		return []Obstacle{{Cause: CauseCount, Message: "it fits alone, but not with the pod's other claims"}}
+		return []Obstacle{{Cause: CauseCount, Message: fitsAlone}}
 	case errors.Is(err, structured.ErrFailedAllocationOnNode):
 		return []Obstacle{{Cause: CausePool, Message: err.Error()}}
 	case err != nil && ctx.Err() == nil:
@@ -86,13 +88,18 @@ func constrained(c resourcev1.DeviceConstraint) string {
 	return string(*cmp.Or(c.MatchAttribute, c.DistinctAttribute))
 }
 
+// covers reports whether a constraint applies to a request or a subrequest.
+func covers(c resourcev1.DeviceConstraint, option string) bool {
+	request, _, _ := strings.Cut(option, "/")
+	return len(c.Requests) == 0 || slices.Contains(c.Requests, option) || slices.Contains(c.Requests, request)
+}
+
 // unmet describes a constraint by the values that each request could choose from.
 func unmet(index int, c resourcev1.DeviceConstraint, candidates map[string][]device) Obstacle {
 	attribute := constrained(c)
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(candidates)) {
-		parent, _, _ := strings.Cut(name, "/")
-		if len(c.Requests) > 0 && !slices.Contains(c.Requests, name) && !slices.Contains(c.Requests, parent) {
+		if !covers(c, name) {
 			continue
 		}
 		counts := map[string]int{}

@@ -1,149 +1,139 @@
-// Package claim tries ResourceClaims on Kubernetes' own allocator, and says why
-// one does not fit.
 package claim
 
 import (
 	"cmp"
-	"io"
+	"slices"
 	"strings"
 
 	resourcev1 "k8s.io/api/resource/v1"
 	resourcev1beta1 "k8s.io/api/resource/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/conversion"
 	drav1beta1 "k8s.io/dynamic-resource-allocation/api/v1beta1"
 
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 )
 
-// Claim is a ResourceClaim, or the one that a ResourceClaimTemplate would make.
-type Claim struct {
-	Kind, Namespace, Name string
-	// Devices has the API's defaults filled in.
-	Devices resourcev1.DeviceClaim
+// apiVersions lists the versions that are read, newest first. In the last two, a
+// request has the fields of `exactly` itself.
+func apiVersions() []string { return []string{"v1", "v1beta2", "v1beta1", "v1alpha3"} }
+
+// object is a claim, a template, a class or a taint rule, in the shape of v1. One of
+// its three pointers is set.
+type object struct {
+	meta metav1.ObjectMeta
+	// claimMeta is what a template gives to its claims.
+	claimMeta metav1.ObjectMeta
+
+	claim     *Claim
+	class     *resourcev1.DeviceClass
+	taintRule *resourcev1.DeviceTaintRule
 }
 
-// Manifests is what the files given to claim test hold.
-type Manifests struct {
-	Claims     []Claim
-	Classes    []resourcev1.DeviceClass
-	TaintRules []resourcev1.DeviceTaintRule
-}
-
-// Read returns the objects in files and directories, defaulted and checked as the
-// API server would. Objects of other API groups, such as Pods, are passed over.
-func Read(paths []string, stdin io.Reader) (Manifests, error) {
-	var m Manifests
-	err := manifest.Read(paths, stdin, m.add)
-	return m, err
-}
-
-func (m *Manifests) add(doc *manifest.Document) error {
-	at := func(err error) error {
-		if err == nil {
-			return nil
-		}
-		return doc.Errorf("%w", err)
-	}
-	group, version, _ := strings.Cut(doc.APIVersion, "/")
-	switch doc.Kind {
-	case "ResourceClaim", "ResourceClaimTemplate", "DeviceClass", "DeviceTaintRule":
+// decodeObject calls unmarshal once, with a pointer to the type of a kind and version.
+func decodeObject(kind, version string, unmarshal func(any) error) (o object, err error) {
+	switch kind {
+	case kindClass:
+		o.class = new(resourcev1.DeviceClass)
+		err = unmarshal(o.class)
+		o.meta = o.class.ObjectMeta
+		return o, err
+	case kindTaintRule:
+		o.taintRule = new(resourcev1.DeviceTaintRule)
+		err = unmarshal(o.taintRule)
+		o.meta = o.taintRule.ObjectMeta
+		return o, err
+	case kindClaim:
+		var v *resourcev1.ResourceClaim
+		v, err = decodeAsV1[resourcev1.ResourceClaim, resourcev1beta1.ResourceClaim](version, unmarshal, drav1beta1.Convert_v1beta1_ResourceClaim_To_v1_ResourceClaim)
+		o.meta, o.claim = v.ObjectMeta, &Claim{Devices: v.Spec.Devices, Allocation: v.Status.Allocation}
 	default:
-		if group == resourcev1.GroupName && doc.Kind != "ResourceSlice" {
-			return doc.Errorf("unknown kind: want a ResourceClaim, ResourceClaimTemplate, DeviceClass or DeviceTaintRule")
-		}
-		return nil
+		var v *resourcev1.ResourceClaimTemplate
+		v, err = decodeAsV1[resourcev1.ResourceClaimTemplate, resourcev1beta1.ResourceClaimTemplate](version, unmarshal, drav1beta1.Convert_v1beta1_ResourceClaimTemplate_To_v1_ResourceClaimTemplate)
+		o.meta, o.claimMeta, o.claim = v.ObjectMeta, v.Spec.ObjectMeta, &Claim{Devices: v.Spec.Spec.Devices}
 	}
-	known := version == "v1" || version == "v1beta2" || version == "v1beta1" || version == "v1alpha3" && doc.Kind == "DeviceTaintRule"
-	if group != resourcev1.GroupName || !known {
-		return doc.Errorf("unknown apiVersion %q: want %s/v1, v1beta2 or v1beta1", doc.APIVersion, resourcev1.GroupName)
-	}
-
-	// Only requests differ between the versions, and only in v1beta1.
-	c := Claim{Kind: doc.Kind}
-	switch doc.Kind {
-	case "DeviceClass":
-		var class resourcev1.DeviceClass
-		if err := doc.Decode(&class); err != nil {
-			return err
-		}
-		m.Classes = append(m.Classes, class)
-		return at(validateClass(class))
-	case "DeviceTaintRule":
-		var rule resourcev1.DeviceTaintRule
-		if err := doc.Decode(&rule); err != nil {
-			return err
-		}
-		m.TaintRules = append(m.TaintRules, rule)
-		return at(validateTaintRule(rule))
-	case "ResourceClaim":
-		v, err := decode[resourcev1.ResourceClaim, resourcev1beta1.ResourceClaim](doc, drav1beta1.Convert_v1beta1_ResourceClaim_To_v1_ResourceClaim)
-		if err != nil {
-			return err
-		}
-		c.Namespace, c.Name, c.Devices = v.Namespace, cmp.Or(v.Name, v.GenerateName), v.Spec.Devices
-	default:
-		v, err := decode[resourcev1.ResourceClaimTemplate, resourcev1beta1.ResourceClaimTemplate](doc, drav1beta1.Convert_v1beta1_ResourceClaimTemplate_To_v1_ResourceClaimTemplate)
-		if err != nil {
-			return err
-		}
-		c.Namespace, c.Name, c.Devices = v.Namespace, cmp.Or(v.Name, v.GenerateName), v.Spec.Spec.Devices
-	}
-	setDefaults(&c.Devices)
-	m.Claims = append(m.Claims, c)
-	return at(validateClaim(c))
+	o.claim.Kind, o.claim.Namespace, o.claim.Name = kind, o.meta.Namespace, cmp.Or(o.meta.Name, o.meta.GenerateName)
+	setDefaults(&o.claim.Devices)
+	return o, err
 }
 
-func decode[V1, Beta any](doc *manifest.Document, convert func(*Beta, *V1, conversion.Scope) error) (*V1, error) {
+func decodeAsV1[V1, Beta any](version string, unmarshal func(any) error, convert func(*Beta, *V1, conversion.Scope) error) (*V1, error) {
 	v1 := new(V1)
-	if doc.APIVersion != resourcev1beta1.SchemeGroupVersion.String() {
-		return v1, doc.Decode(v1)
+	if version != "v1beta1" && version != "v1alpha3" {
+		return v1, unmarshal(v1)
 	}
 	beta := new(Beta)
-	if err := doc.Decode(beta); err != nil {
-		return nil, err
+	if err := unmarshal(beta); err != nil {
+		return v1, err
 	}
 	return v1, convert(beta, v1, nil)
 }
 
-// setDefaults does what the API server does and the allocator relies on.
-func setDefaults(claim *resourcev1.DeviceClaim) {
-	set := func(mode *resourcev1.DeviceAllocationMode, count *int64, tolerations []resourcev1.DeviceToleration) {
-		*mode = cmp.Or(*mode, resourcev1.DeviceAllocationModeExactCount)
-		if *mode == resourcev1.DeviceAllocationModeExactCount {
-			*count = cmp.Or(*count, 1)
+// readObject returns nil for a document that is none of the four kinds.
+func readObject(doc *manifest.Document) (*object, error) {
+	group, version, _ := strings.Cut(doc.APIVersion, "/")
+	switch doc.Kind {
+	case kindClaim, kindTemplate, kindClass, kindTaintRule:
+	case "ResourceSlice", "ResourcePoolStatusRequest", "PodSchedulingContext":
+		return nil, nil
+	default:
+		if group == resourcev1.GroupName {
+			return nil, doc.Errorf("unknown kind: want a %s, %s, %s or %s", kindClaim, kindTemplate, kindClass, kindTaintRule)
 		}
-		for i := range tolerations {
-			tolerations[i].Operator = cmp.Or(tolerations[i].Operator, resourcev1.DeviceTolerationOpEqual)
-		}
+		return nil, nil
 	}
-	for _, request := range claim.Requests {
-		if r := request.Exactly; r != nil {
-			set(&r.AllocationMode, &r.Count, r.Tolerations)
-		}
-		for i := range request.FirstAvailable {
-			r := &request.FirstAvailable[i]
-			set(&r.AllocationMode, &r.Count, r.Tolerations)
-		}
+	if group != resourcev1.GroupName || !slices.Contains(apiVersions(), version) {
+		return nil, doc.Errorf("unknown apiVersion %q: want %s/ and one of %s", doc.APIVersion, resourcev1.GroupName, strings.Join(apiVersions(), ", "))
 	}
+	o, err := decodeObject(doc.Kind, version, doc.Decode)
+	return &o, err
 }
 
-// option is one way to meet a request: the request itself, or a subrequest.
-type option struct {
-	// name is "request" or "request/subrequest".
-	name string
-	resourcev1.ExactDeviceRequest
+// Manifests is what the files given to claim test hold: objects that are yet to be
+// created. Cluster.Admit checks them.
+type Manifests struct {
+	objects []written
+	// Pods holds those that ask for devices, if they were to be read.
+	Pods []Pod
+	// namespaces holds the labels of each Namespace.
+	namespaces map[string]map[string]string
 }
 
-func options(request resourcev1.DeviceRequest) []option {
-	if request.Exactly != nil {
-		return []option{{request.Name, *request.Exactly}}
+// written is an object with its document, for messages.
+type written struct {
+	object
+	doc *manifest.Document
+}
+
+// Read returns the objects in files and directories. Objects of other API groups are
+// passed over, and so are Pods and workloads unless withPods is set.
+func Read(reader manifest.Reader, paths []string, withPods bool) (Manifests, error) {
+	m := Manifests{namespaces: map[string]map[string]string{}}
+	err := reader.Read(paths, func(doc *manifest.Document) error {
+		switch o, err := readObject(doc); {
+		case err != nil:
+			return err
+		case o != nil:
+			m.objects = append(m.objects, written{*o, doc})
+		case withPods && podPath(doc) != nil:
+			return m.addPod(doc)
+		}
+		return addNamespace(m.namespaces, doc)
+	})
+	return m, err
+}
+
+// HasClaims reports whether there is a ResourceClaim or a ResourceClaimTemplate.
+func (m Manifests) HasClaims() bool {
+	return slices.ContainsFunc(m.objects, func(o written) bool { return o.claim != nil })
+}
+
+func addNamespace(namespaces map[string]map[string]string, doc *manifest.Document) error {
+	if doc.APIVersion != "v1" || doc.Kind != "Namespace" {
+		return nil
 	}
-	var all []option
-	for _, r := range request.FirstAvailable {
-		all = append(all, option{request.Name + "/" + r.Name, resourcev1.ExactDeviceRequest{
-			DeviceClassName: r.DeviceClassName, Selectors: r.Selectors, AllocationMode: r.AllocationMode, Count: r.Count,
-			Tolerations: r.Tolerations, Capacity: r.Capacity, DerivedAttributes: r.DerivedAttributes,
-		}})
-	}
-	return all
+	labels := map[string]string{}
+	err := doc.DecodeAt(manifest.Path{}.Field("metadata", "labels"), &labels)
+	namespaces[doc.Name] = labels
+	return err
 }

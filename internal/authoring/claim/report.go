@@ -40,7 +40,7 @@ func Write(w io.Writer, results []Result, wide bool) error {
 
 func allocated(n NodeResult) (lines []string) {
 	for _, a := range n.Devices {
-		line := fmt.Sprintf("%s: %s (%s)", a.Request, a.Device, a.Driver)
+		line := fmt.Sprintf("%s: %s (%s)", path.Join(a.Claim, a.Request), a.Device, a.Driver)
 		for _, name := range slices.Sorted(maps.Keys(a.Consumed)) {
 			line += fmt.Sprintf(", %s of %s", a.Consumed[name], name)
 		}
@@ -60,8 +60,8 @@ func obstacles(p *tally.Printer, why []Obstacle) (lines []string) {
 		switch {
 		case len(o.Devices) > 0:
 			lines = append(lines, fmt.Sprintf("  %s: %s", p.Names(o.Devices), o.Message))
-		case o.Request != "":
-			lines = append(lines, fmt.Sprintf("%s: %s", o.Request, o.Message))
+		case o.Claim != "" || o.Request != "":
+			lines = append(lines, fmt.Sprintf("%s: %s", path.Join(o.Claim, o.Request), o.Message))
 		default:
 			lines = append(lines, o.Message)
 		}

@@ -2,7 +2,7 @@ package claim
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Result is how a claim fares on every node. Its JSON form is public.
+// Result is how a claim or a pod fares on every node. Its JSON form is public.
 type Result struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
@@ -23,6 +23,8 @@ type NodeResult struct {
 
 // Allocation is one device that a request would get.
 type Allocation struct {
+	// Claim is set for a pod, and is the name that the pod gives to the claim.
+	Claim   string `json:"claim,omitempty"`
 	Request string `json:"request"`
 	Driver  string `json:"driver"`
 	Pool    string `json:"pool"`
@@ -53,6 +55,11 @@ const (
 	CauseTaint      = "taint"      // a taint is not tolerated
 	CauseInUse      = "in-use"     // other claims hold devices
 	CauseCount      = "count"      // there are too few devices
+	CauseCounter    = "counter"    // a counter that devices share has run out
+	CauseGate       = "gate"       // devices need a feature gate that is off
+	CauseClaim      = "claim"      // a pod's claim or template does not exist
+	CauseResource   = "resource"   // nothing serves a pod's extended resource
+	CauseNode       = "node"       // a pod or its allocated claim is tied to other nodes
 	CauseConstraint = "constraint" // no choice of devices meets a constraint
 	CausePool       = "pool"       // a pool is incomplete or invalid
 	CauseError      = "error"      // the allocator failed, which stops the pod on every node
@@ -60,6 +67,8 @@ const (
 
 // Obstacle is one thing that stood in a claim's way.
 type Obstacle struct {
+	// Claim is as in Allocation.
+	Claim   string `json:"claim,omitempty"`
 	Request string `json:"request,omitempty"`
 	Cause   string `json:"cause"`
 	Message string `json:"message"`

@@ -17,7 +17,7 @@ import (
 // they read and that are left off a device. The function that it returns has a
 // note for each of those.
 func (c *Cluster) WatchLeftOff(ctx context.Context, translator *translate.Translator, claims []Claim) (notes func() []string) {
-	t, nodes := newTester(*c), c.Nodes
+	t, nodes := newTester(c), c.Nodes
 	readers := t.readers(claims)
 	found := map[string]string{} // the first device, by the note's text
 	c.Nodes = func(yield func(Node) bool) {

@@ -50,12 +50,18 @@ func (t *tester) sift(ctx context.Context, o option, devices []device) *sieve {
 	s.remove(CauseTaint, func(d device) string {
 		taint, found := untolerated(d, o.Tolerations)
 		switch {
-		case !found:
+		case !found || !t.gates.on[gateTaints]:
 			return ""
 		case taint.Effect == resourcev1.DeviceTaintEffectNoExecute:
 			return fmt.Sprintf("the taint %s is not tolerated, and would evict a running pod at once", taintText(taint))
 		}
 		return fmt.Sprintf("the taint %s is not tolerated", taintText(taint))
+	})
+	s.remove(CauseGate, func(d device) string {
+		if gate := t.gates.closedTo(d); gate != "" {
+			return "the scheduler passes over such a device while the gate " + gate + " is off"
+		}
+		return ""
 	})
 	s.remove(CauseInUse, func(d device) string {
 		if t.held.AllocatedDevices.Has(d.id()) && !ptr.Deref(o.AdminAccess, false) {
@@ -98,7 +104,7 @@ func (s *sieve) verdict() []Obstacle {
 		message += fmt.Sprintf(", and %d can be used", len(s.left))
 	}
 	if s.Count > 0 && int64(len(s.left)) >= s.Count {
-		message += ", but their shared counters or request policies do not allow it"
+		message += ", but their request policies, compatibility groups or node operations do not allow it"
 	}
 	return append([]Obstacle{{Request: s.name, Cause: CauseCount, Message: message}}, s.losses...)
 }

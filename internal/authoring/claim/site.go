@@ -17,14 +17,33 @@ import (
 
 // site is a node and its slices, with the taints of DeviceTaintRules added.
 type site struct {
-	node   *corev1.Node
-	slices []*resourcev1.ResourceSlice
+	node *corev1.Node
+	// nodeIsKnown is false where node is made up, with only a name.
+	nodeIsKnown bool
+	slices      []*resourcev1.ResourceSlice
+	gates       *Gates
+}
+
+func (t *tester) site(n Node) site {
+	s := site{node: new(corev1.Node), nodeIsKnown: n.Object != nil, gates: t.gates}
+	if s.nodeIsKnown {
+		*s.node = *n.Object
+	} else {
+		// A node whose slices skip operations is taken to have a kubelet that can.
+		s.node.Status.DeclaredFeatures = []string{gateNodeOperations}
+	}
+	s.node.Name = n.Name
+	for i := range n.Slices {
+		s.slices = append(s.slices, sliceapi.WithTaints(&n.Slices[i], t.rules))
+	}
+	return s
 }
 
 // device is a device and where it is listed.
 type device struct {
 	*resourcev1.Device
-	driver, pool string
+	driver, pool        string
+	skipsNodeOperations bool
 }
 
 func (d device) id() structured.DeviceID { return structured.MakeDeviceID(d.driver, d.pool, d.Name) }
@@ -33,21 +52,8 @@ func poolName(slice *resourcev1.ResourceSlice) string {
 	return slice.Spec.Driver + "/" + slice.Spec.Pool.Name
 }
 
-// partialPools returns, by pool, a node's slices of the pools that have more.
-func (n Node) partialPools() map[string][]resourcev1.ResourceSlice {
-	pools := map[string][]resourcev1.ResourceSlice{}
-	for _, slice := range n.Slices {
-		pools[poolName(&slice)] = append(pools[poolName(&slice)], slice)
-	}
-	maps.DeleteFunc(pools, func(_ string, pool []resourcev1.ResourceSlice) bool {
-		return int64(len(pool)) >= pool[0].Spec.Pool.ResourceSliceCount
-	})
-	return pools
-}
-
-// devices returns what the allocator considers on the node: the devices of each
-// pool's newest generation, if that is complete.
-func (s site) devices() (all []device, incomplete []Obstacle) {
+// newestPools returns the slices of each pool's newest generation.
+func (s site) newestPools() map[string][]*resourcev1.ResourceSlice {
 	pools := map[string][]*resourcev1.ResourceSlice{}
 	for _, slice := range s.slices {
 		name := poolName(slice)
@@ -58,6 +64,13 @@ func (s site) devices() (all []device, incomplete []Obstacle) {
 			pools[name] = append(pool, slice)
 		}
 	}
+	return pools
+}
+
+// devices returns what the allocator considers on the node: the devices of each
+// pool's newest generation, if that is complete.
+func (s site) devices() (all []device, incomplete []Obstacle) {
+	pools := s.newestPools()
 	for _, name := range slices.Sorted(maps.Keys(pools)) {
 		pool := pools[name]
 		if want := pool[0].Spec.Pool.ResourceSliceCount; int64(len(pool)) != want {
@@ -68,7 +81,7 @@ func (s site) devices() (all []device, incomplete []Obstacle) {
 			spec := &slice.Spec
 			for i, d := range spec.Devices {
 				if s.reaches(spec.NodeName, spec.AllNodes, spec.NodeSelector) || s.reaches(d.NodeName, d.AllNodes, d.NodeSelector) {
-					all = append(all, device{&spec.Devices[i], spec.Driver, spec.Pool.Name})
+					all = append(all, device{&spec.Devices[i], spec.Driver, spec.Pool.Name, len(spec.SkipNodeOperations) > 0})
 				}
 			}
 		}
@@ -78,7 +91,7 @@ func (s site) devices() (all []device, incomplete []Obstacle) {
 
 func (s site) reaches(nodeName *string, allNodes *bool, selector *corev1.NodeSelector) bool {
 	// The allocator reports a selector that does not parse.
-	matches, _ := structured.NodeMatches(features(), s.node, ptr.Deref(nodeName, ""), ptr.Deref(allNodes, false), selector)
+	matches, _ := structured.NodeMatches(s.gates.allocator(), s.node, ptr.Deref(nodeName, ""), ptr.Deref(allNodes, false), selector)
 	return matches
 }
 
@@ -91,7 +104,7 @@ func (s site) describe(allocation resourcev1.AllocationResult) (devices []Alloca
 			a.Consumed[string(name)] = quantity.String()
 		}
 		for _, d := range all {
-			if d.Name != r.Device || d.pool != r.Pool || d.driver != r.Driver {
+			if d.Name != r.Device || d.pool != r.Pool || d.driver != r.Driver || !s.gates.on[gateTaints] {
 				continue
 			}
 			for _, taint := range d.Taints {
@@ -128,6 +141,14 @@ func (d device) values() map[string]string {
 			set(name, strconv.Quote(*a.StringValue))
 		case a.VersionValue != nil:
 			set(name, *a.VersionValue)
+		case len(a.IntValues) > 0:
+			set(name, fmt.Sprint(a.IntValues))
+		case len(a.BoolValues) > 0:
+			set(name, fmt.Sprint(a.BoolValues))
+		case len(a.StringValues) > 0:
+			set(name, fmt.Sprintf("%q", a.StringValues))
+		case len(a.VersionValues) > 0:
+			set(name, fmt.Sprint(a.VersionValues))
 		}
 	}
 	for name, c := range d.Capacity {

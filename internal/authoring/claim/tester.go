@@ -4,97 +4,77 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	dracel "k8s.io/dynamic-resource-allocation/cel"
 	"k8s.io/dynamic-resource-allocation/structured"
 	"k8s.io/utils/ptr"
-
-	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
 
 // searchLimit is kube-scheduler's default limit for one node.
 const searchLimit = 10 * time.Second
 
-// features returns the gates that are on by default in Kubernetes 1.37.
-func features() structured.Features {
-	return structured.Features{
-		AdminAccess: true, ConsumableCapacity: true, DeviceBindingAndStatus: true, DeviceTaints: true,
-		FractionalCapacityRange: true, PartitionableDevices: true, PrioritizedList: true,
-	}
-}
-
-func celFeatures() dracel.Features { return dracel.Features{EnableConsumableCapacity: true} }
-
-// Cluster is what claims are tried on.
-type Cluster struct {
-	// Nodes yields one node at a time, as all their slices can take gigabytes. It may
-	// be run more than once.
-	Nodes iter.Seq[Node]
-	// Of two Classes or TaintRules with one name, the later counts.
-	Classes    []resourcev1.DeviceClass
-	TaintRules []resourcev1.DeviceTaintRule
-	// Allocated holds the claims that have their devices already.
-	Allocated []resourcev1.ResourceClaim
-}
-
-// Node is a node and the slices that may serve it.
-type Node struct {
-	Name   string
-	Labels map[string]string
-	Slices []resourcev1.ResourceSlice
-}
-
 // tester tries claims on the nodes of one cluster.
 type tester struct {
+	gates   *Gates
 	classes classes
 	rules   map[string]resourcev1.DeviceTaintRuleSpec
-	held    structured.AllocatedState
 	cel     *dracel.Cache
+	// held is what the stored claims have been allocated.
+	held   structured.AllocatedState
+	stored []Claim
 }
 
-func newTester(c Cluster) *tester {
-	t := &tester{classes: classes{}, rules: map[string]resourcev1.DeviceTaintRuleSpec{}, held: held(c.Allocated), cel: dracel.NewCache(1000, celFeatures())}
+func newTester(c *Cluster) *tester {
+	t := &tester{
+		gates: c.Gates, classes: classes{}, rules: map[string]resourcev1.DeviceTaintRuleSpec{},
+		cel: dracel.NewCache(1000, c.Gates.cel()), stored: c.stored,
+	}
 	for i, class := range c.Classes {
 		t.classes[class.Name] = &c.Classes[i]
 	}
 	for _, rule := range c.TaintRules {
 		t.rules[rule.Name] = rule.Spec
 	}
+	t.held = t.heldBy(c.stored)
 	return t
 }
 
-func (t *tester) site(n Node) site {
-	s := site{node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels}}}
-	for i := range n.Slices {
-		s.slices = append(s.slices, sliceapi.WithTaints(&n.Slices[i], t.rules))
+// releasing returns a tester for which the cluster's own copies of some claims hold
+// nothing. A claim that is tried again would otherwise be in its own way.
+func (t *tester) releasing(claims []Claim) *tester {
+	isOwn := func(stored Claim) bool {
+		return stored.Allocation != nil && slices.ContainsFunc(claims, func(c Claim) bool { return stored.is(c.Kind, c.Namespace, c.Name) })
 	}
-	return s
+	if !slices.ContainsFunc(t.stored, isOwn) {
+		return t
+	}
+	released := *t
+	released.held = t.heldBy(slices.DeleteFunc(slices.Clone(t.stored), isOwn))
+	return &released
 }
 
-func held(claims []resourcev1.ResourceClaim) structured.AllocatedState {
+func (t *tester) heldBy(claims []Claim) structured.AllocatedState {
 	state := structured.AllocatedState{
 		AllocatedDevices:         sets.New[structured.DeviceID](),
 		AllocatedSharedDeviceIDs: sets.New[structured.SharedDeviceID](),
 		AggregatedCapacity:       structured.NewConsumedCapacityCollection(),
 	}
 	for _, claim := range claims {
-		for _, r := range ptr.Deref(claim.Status.Allocation, resourcev1.AllocationResult{}).Devices.Results {
-			switch id := structured.MakeDeviceID(r.Driver, r.Pool, r.Device); {
+		for _, r := range ptr.Deref(claim.Allocation, resourcev1.AllocationResult{}).Devices.Results {
+			id := structured.MakeDeviceID(r.Driver, r.Pool, r.Device)
+			switch share := structured.MakeSharedDeviceID(id, r.ShareID); {
 			case ptr.Deref(r.AdminAccess, false):
-			case r.ShareID != nil:
-				state.AllocatedSharedDeviceIDs.Insert(structured.MakeSharedDeviceID(id, r.ShareID))
-				state.AggregatedCapacity.Insert(structured.NewDeviceConsumedCapacity(id, r.ConsumedCapacity))
-			default:
+			case r.ShareID == nil || !t.gates.on[gateConsumableCapacity]:
 				state.AllocatedDevices.Insert(id)
+			case !state.AllocatedSharedDeviceIDs.Has(share): // two dumps can have the same claim
+				state.AllocatedSharedDeviceIDs.Insert(share)
+				state.AggregatedCapacity.Insert(structured.NewDeviceConsumedCapacity(id, r.ConsumedCapacity))
 			}
 		}
 	}
@@ -103,7 +83,10 @@ func held(claims []resourcev1.ResourceClaim) structured.AllocatedState {
 
 // Try allocates claims on each node in turn: each claim alone, or all together as
 // those of one pod. It fails only if the search takes too long.
-func (c Cluster) Try(ctx context.Context, claims []Claim, together bool) ([]Result, error) {
+func (c *Cluster) Try(ctx context.Context, claims []Claim, together bool) ([]Result, error) {
+	if len(claims) == 0 {
+		return nil, nil
+	}
 	t, perPod := newTester(c), 1
 	if together {
 		perPod = len(claims)
@@ -112,20 +95,17 @@ func (c Cluster) Try(ctx context.Context, claims []Claim, together bool) ([]Resu
 	for i, claim := range claims {
 		results[i] = Result{Kind: claim.Kind, Namespace: claim.Namespace, Name: claim.Name, Nodes: []NodeResult{}}
 	}
-	spread := sync.OnceValue(c.spreadPools)
-	for node := range c.Nodes {
-		for name := range node.partialPools() {
-			for _, slice := range spread()[name] {
-				if *slice.Spec.NodeName != node.Name {
-					node.Slices = append(node.Slices, slice)
-				}
-			}
-		}
+	var testers []*tester
+	for pod := range slices.Chunk(claims, perPod) {
+		testers = append(testers, t.releasing(pod))
+	}
+	for node := range c.nodesWithWholePools() {
 		s := t.site(node)
-		for first := 0; first < len(claims); first += perPod {
-			onNode, err := t.tryNode(ctx, s, claims[first:first+perPod])
+		for pod, tester := range testers {
+			first := pod * perPod
+			onNode, err := tester.tryNode(ctx, s, claims[first:first+perPod])
 			if err != nil {
-				return nil, err
+				return nil, fmt.Errorf("%s %w", claims[first].Name, err)
 			}
 			for i, r := range onNode {
 				results[first+i].Nodes = append(results[first+i].Nodes, r)
@@ -139,22 +119,6 @@ func (c Cluster) Try(ctx context.Context, claims []Claim, together bool) ([]Resu
 		}
 	}
 	return results, nil
-}
-
-// spreadPools returns the slices, each bound to a node, of the pools that no node has
-// whole. The allocator uses such a pool only if it sees the other nodes' slices too.
-func (c Cluster) spreadPools() map[string][]resourcev1.ResourceSlice {
-	spread := map[string][]resourcev1.ResourceSlice{}
-	for node := range c.Nodes {
-		for name, pool := range node.partialPools() {
-			for _, slice := range pool {
-				if ptr.Deref(slice.Spec.NodeName, "") == node.Name {
-					spread[name] = append(spread[name], slice)
-				}
-			}
-		}
-	}
-	return spread
 }
 
 // placed reports whether a pod's claims fit on some node, and fail on none.
@@ -175,17 +139,24 @@ func (t *tester) tryNode(ctx context.Context, s site, claims []Claim) ([]NodeRes
 	defer cancel()
 	allocations, err := t.allocate(ctx, s, claims...)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("%s on %s: the allocator found no answer in %v, and kube-scheduler would give up too", claims[0].Name, s.node.Name, searchLimit)
+		return nil, fmt.Errorf("on %s: the allocator found no answer in %v, and kube-scheduler would give up too", s.node.Name, searchLimit)
 	} else if errors.Is(err, context.Canceled) {
 		return nil, err
+	}
+	var counters []Obstacle
+	if allocations == nil && err == nil {
+		counters = t.exhaustedCounters(ctx, s, claims)
 	}
 	results := make([]NodeResult, len(claims))
 	for i, c := range claims {
 		r := &results[i]
 		r.Name, r.Fits = s.node.Name, allocations != nil
-		if r.Fits {
+		switch {
+		case r.Fits:
 			r.Devices, r.Evictions = s.describe(allocations[i])
-		} else {
+		case counters != nil:
+			r.Why = counters
+		default:
 			r.Why = t.explain(ctx, s, c)
 		}
 	}
@@ -194,10 +165,10 @@ func (t *tester) tryNode(ctx context.Context, s site, claims []Claim) ([]NodeRes
 
 // allocate returns nil if the claims do not fit.
 func (t *tester) allocate(ctx context.Context, s site, claims ...Claim) ([]resourcev1.AllocationResult, error) {
-	if t.hopeless(ctx, s, claims) {
+	if t.tooFewDevices(ctx, s, claims) {
 		return nil, nil
 	}
-	allocator, err := structured.NewAllocator(ctx, features(), t.held, t.classes, s.slices, t.cel)
+	allocator, err := structured.NewAllocator(ctx, t.gates.allocator(), t.held, t.classes, s.slices, t.cel)
 	if err != nil {
 		return nil, err
 	}
@@ -211,11 +182,11 @@ func (t *tester) allocate(ctx context.Context, s site, claims ...Claim) ([]resou
 	return allocator.Allocate(ctx, s.node, objects)
 }
 
-// hopeless reports whether a request wants more devices than pass its tests. The
-// allocator would try every subset of them first, of which there can be millions. Claims
-// on which it may fail are left to it, as its error is then the answer.
-func (t *tester) hopeless(ctx context.Context, s site, claims []Claim) (hopeless bool) {
-	const quick = 8 // devices, whose subsets are soon tried
+// tooFewDevices reports whether a request wants more devices than pass its tests. The
+// allocator finds that out only by trying every subset of them, and there can be millions.
+// It is false for claims on which the allocator may fail, since that error is the answer.
+func (t *tester) tooFewDevices(ctx context.Context, s site, claims []Claim) (tooFew bool) {
+	const quick = 8 // the allocator has soon tried the subsets of this many devices
 	var requests []resourcev1.DeviceRequest
 	for _, c := range claims {
 		var total int64
@@ -238,10 +209,10 @@ func (t *tester) hopeless(ctx context.Context, s site, claims []Claim) (hopeless
 				return false
 			}
 			shared := slices.ContainsFunc(f.left, func(d device) bool { return ptr.Deref(d.AllowMultipleAllocations, false) })
-			hopeless = hopeless || !shared && exactCount(r) > int64(len(f.left))
+			tooFew = tooFew || !shared && exactCount(r) > int64(len(f.left))
 		}
 	}
-	return hopeless
+	return tooFew
 }
 
 // exactCount is 0 for a request with alternatives, or for all devices.

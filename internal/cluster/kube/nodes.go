@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// NodesByName returns the labels, annotations, taints and capacity of one Node or,
-// if name is empty, of all that match a label selector.
+// NodesByName returns the labels, annotations, taints, resources and declared features of one
+// Node or, if name is empty, of all that match a label selector.
 func (c *Client) NodesByName(ctx context.Context, name, labelSelector string) (map[string]*corev1.Node, error) {
 	options := metav1.ListOptions{LabelSelector: labelSelector}
 	if name != "" {
@@ -18,6 +18,7 @@ func (c *Client) NodesByName(ctx context.Context, name, labelSelector string) (m
 	err := List(ctx, c, Nodes(), "", options, func(n corev1.Node) error {
 		kept := new(corev1.Node)
 		kept.Labels, kept.Annotations, kept.Spec.Taints, kept.Status.Capacity = n.Labels, n.Annotations, n.Spec.Taints, n.Status.Capacity
+		kept.Status.Allocatable, kept.Status.DeclaredFeatures = n.Status.Allocatable, n.Status.DeclaredFeatures
 		nodes[n.Name] = kept
 		return nil
 	})
