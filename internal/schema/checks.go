@@ -24,6 +24,14 @@ const (
 	CheckHalted        = "halted"
 	CheckSurvivability = "survivability-mode"
 
+	CheckGPUECC          = "gpu-ecc"
+	CheckGPURemapFailed  = "gpu-remap-failed"
+	CheckGPURemapPending = "gpu-remap-pending"
+	CheckGPUFabric       = "gpu-fabric"
+	CheckGPURecovery     = "gpu-recovery"
+	CheckXid             = "xid"
+	CheckSXid            = "sxid"
+
 	CheckPortDown     = "port-down"
 	CheckPortInactive = "port-inactive"
 	CheckPortSlow     = "port-slow"
@@ -79,6 +87,13 @@ func Checks() []Check {
 		{CheckExcluded, Failed, "`GPU Excluded` in NVIDIA's `information`", "Take the GPU out of the driver's `NVreg_ExcludedGpus`, or replace it."},
 		{CheckHalted, Failed, "The `state` of an Intel DSA or IAA", reload},
 		{CheckSurvivability, Failed, "xe's `survivability_mode`", "Flash the card's firmware."},
+		{CheckGPUECC, Failed, "nvidia-smi's volatile counts of uncorrectable ECC errors", "Drain and reset the GPU. Replace it if errors come again."},
+		{CheckGPURemapFailed, Failed, "nvidia-smi's `remapped_row_failure`, `unrepairable_memory` and `sram_threshold_exceeded`", "Run NVIDIA's field diagnostics, and replace the GPU."},
+		{CheckGPURemapPending, Degraded, "nvidia-smi's `remapped_row_pending`, and pending repairs of pages, channels and TPCs", "Drain and reset the GPU."},
+		{CheckGPUFabric, Failed, "The state, status and health of nvidia-smi's `fabric`, but not in MIG mode", "Check that the fabric manager runs and has the driver's version, and read its log."},
+		{CheckGPURecovery, Failed, "nvidia-smi's `gpu_recovery_action`, or an older driver's `gpu_reset_status`", "Drain the GPU, and do what the action says."},
+		{CheckXid, Failed, "Xids in the kernel's log, by NVIDIA's catalog", "After a failure, reset the GPU and run `nodeslice health clear`, or reboot. For a note, look at the application."},
+		{CheckSXid, Failed, "NVSwitches' SXids in the kernel's log", "After a fatal one, reset all GPUs and NVSwitches and run `nodeslice health clear`, or reboot."},
 		{CheckPortDown, Failed, "An RDMA port's `state`, against like ports and against what the agent saw before", "Check the cable, the transceivers and the switch's port."},
 		{CheckPortInactive, Degraded, "An InfiniBand port has a link but is not `ACTIVE`", "Check that a subnet manager runs and reaches the port."},
 		{CheckPortSlow, Degraded, "An RDMA port's `rate`, against like ports", "Reseat or replace the cable, and compare the switch's port with the others."},

@@ -23,6 +23,7 @@ func (p *probeFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&p.All, "all", false, "list every PCI function, also bridges, chipset functions and VFs")
 	cmd.Flags().BoolVar(&p.Identifiers, "identifiers", false, "include serial numbers and MAC addresses")
 	cmd.Flags().StringSliceVar(&p.Sources, "sources", nil, "run only these `sources`: "+strings.Join(probe.Names(), ", "))
+	shell.NVIDIAFlags(cmd)
 	// This fails only for a flag that is missing or has a completion already.
 	_ = cmd.RegisterFlagCompletionFunc("sources", cobra.FixedCompletions(probe.Names(), cobra.ShellCompDirectiveNoFileComp))
 }

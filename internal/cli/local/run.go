@@ -66,6 +66,7 @@ func RunCommand(shared *shell.App, cluster RunInCluster) *cobra.Command {
 	shell.ChoiceFlag(cmd, &f.logFormat, "log-format", "", "`format` of the log", "text", "json")
 	shell.ChoiceFlag(cmd, &f.logLevel, "log-level", "", "the least `level` that is logged", "debug", "info", "warn", "error")
 	shell.NodeNameFlag(cmd, &f.node)
+	shell.NVIDIAFlags(cmd)
 	return cmd
 }
 
@@ -82,7 +83,7 @@ func (a *app) newAgent(f runFlags, cluster RunInCluster) (_ *agent.Agent, err er
 	if opts.Node, err = shell.NodeName(f.node); err != nil {
 		return nil, err
 	}
-	if opts.Sources, err = probe.Sources(a.Config.Probe); err != nil {
+	if opts.Sources, err = probe.AgentSources(a.Config.Probe); err != nil {
 		return nil, err
 	}
 	if opts.Root, err = source.Open(f.root); err != nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/host/exports"
 	"github.com/nodeslice/nodeslice/internal/host/snapshot"
-	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/machine/probe"
 )
 
@@ -33,7 +32,7 @@ output. Every command that reads machines can then use it in this one's place.`,
 				return err
 			}
 			// Everything is read, so that the snapshot can answer any later probe.
-			a.Config.Probe = config.Probe{Sources: probe.Names(), All: true, Identifiers: identifiers}
+			a.Config.Probe.Sources, a.Config.Probe.All, a.Config.Probe.Identifiers = probe.Names(), true, identifiers
 			recorded, recording := machine.Record()
 			outcome, err := probe.Machine(cmd.Context(), recorded, a.Config)
 			if err != nil {
@@ -51,6 +50,7 @@ output. Every command that reads machines can then use it in this one's place.`,
 		},
 	}
 	shell.RootFlag(cmd, &root)
+	shell.NVIDIAFlags(cmd)
 	cmd.Flags().StringVarP(&root, "filename", "f", "", "the same as --root: the `machine` to capture")
 	cmd.MarkFlagsMutuallyExclusive("root", "filename")
 	cmd.Flags().BoolVar(&identifiers, "identifiers", false, "include serial numbers and MAC addresses")

@@ -46,7 +46,11 @@ func New(stdin io.Reader, stdout, stderr io.Writer) *App {
 func (a *App) Execute(root *cobra.Command, args []string) int {
 	var configFile string
 	root.PersistentFlags().StringVar(&configFile, "config", "", "configuration `file`")
-	root.PersistentPreRunE = func(*cobra.Command, []string) error { return a.loadConfig(configFile) }
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := a.loadConfig(configFile)
+		applyNVIDIAFlags(cmd, &a.Config.Probe)
+		return err
+	}
 	root.SilenceUsage, root.SilenceErrors = true, true
 	root.SetIn(a.Stdin)
 	root.SetOut(a.Stdout)

@@ -14,6 +14,9 @@ type Readings struct {
 	Bus    *Bus
 	Memory *Memory
 	CPU    *CPU
+	// SMI and KernelLog are nil unless they were asked for.
+	SMI       *SMI
+	KernelLog *KernelLog
 	// DriverStates has what drivers say of their accelerators, by health key: the name
 	// of a check, or "" if all is well.
 	DriverStates map[string]string
@@ -24,6 +27,8 @@ func (r *Readings) Add(other Readings) {
 	r.Bus = cmp.Or(other.Bus, r.Bus)
 	r.Memory = cmp.Or(other.Memory, r.Memory)
 	r.CPU = cmp.Or(other.CPU, r.CPU)
+	r.SMI = cmp.Or(other.SMI, r.SMI)
+	r.KernelLog = cmp.Or(other.KernelLog, r.KernelLog)
 	if other.DriverStates != nil {
 		r.DriverStates = maps.Clone(other.DriverStates)
 	}

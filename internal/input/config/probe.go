@@ -10,6 +10,10 @@ type Probe struct {
 	All bool `json:"all"`
 	// Identifiers adds serial numbers and MAC addresses.
 	Identifiers bool `json:"identifiers"`
+	// NVIDIASMI is "run", or a file that `nvidia-smi -q -x` wrote.
+	NVIDIASMI string `json:"nvidiaSMI"`
+	// KernelLog is /dev/kmsg, or a file as dmesg or journalctl prints it.
+	KernelLog string `json:"kernelLog"`
 }
 
 func (Probe) validate() error { return nil }

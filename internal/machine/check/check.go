@@ -101,6 +101,8 @@ func Run(in Input) Report {
 		checkGPUMemory,
 		checkLinks,
 		checkDriverStates,
+		checkSMI,
+		checkXids,
 		checkPorts,
 		checkNVMe,
 		checkMemoryErrors,

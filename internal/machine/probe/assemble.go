@@ -13,6 +13,7 @@ import (
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/internal/text"
 	"github.com/nodeslice/nodeslice/source"
+	"github.com/nodeslice/nodeslice/source/nvidia"
 )
 
 // Merge joins the results. The features share their elements with them.
@@ -24,6 +25,7 @@ func Merge(results []Result) (nfd.Features, source.Readings) {
 		maps.Copy(features.Instances, result.Features.Instances)
 		readings.Add(result.Readings)
 	}
+	nvidia.Join(features, readings)
 	return features, readings
 }
 

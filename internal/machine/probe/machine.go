@@ -34,6 +34,7 @@ type Outcome struct {
 // Prober looks at any number of machines in one way.
 type Prober struct {
 	sources []source.Source
+	nvidia  []source.Source
 	spec    *check.Spec
 	ignore  []config.Ignore
 }
@@ -45,7 +46,7 @@ func New(cfg config.Config) (*Prober, error) {
 		return nil, err
 	}
 	spec, err := check.LoadSpec(cfg.Check.Spec)
-	return &Prober{sources, spec, cfg.Check.Ignore}, err
+	return &Prober{sources, nvidiaSources(cfg.Probe), spec, cfg.Check.Ignore}, err
 }
 
 // Machine is New and Look.
@@ -61,7 +62,8 @@ func Machine(ctx context.Context, root *source.Root, cfg config.Config) (Outcome
 func (p *Prober) Look(ctx context.Context, root *source.Root) (Outcome, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %v", timeout))
 	defer cancel()
-	results := Run(limited, root, slices.Concat(p.sources, Readers(p.sources, nil)))
+	results := Run(limited, root, slices.Concat(p.sources, p.nvidia, Readers(p.sources, nil)))
+	notes := Notes(results)
 	features, readings := Merge(results)
 	// A reader that failed shows as a gap.
 	if results = results[:len(p.sources)]; !slices.ContainsFunc(results, func(r Result) bool { return r.Err == nil }) {
@@ -74,7 +76,7 @@ func (p *Prober) Look(ctx context.Context, root *source.Root) (Outcome, error) {
 		Spec:    Describe(features, findings, p.spec != nil),
 		Gaps:    report.Gaps,
 		Ignored: check.Published(ignored),
-		Notes:   append(failures(results), Notes(results)...),
+		Notes:   append(failures(results), notes...),
 	}, nil
 }
 

@@ -18,14 +18,6 @@ const (
 	maxEvents = 1024
 )
 
-// Log is what a kernel's log tells of NVIDIA's devices.
-type Log struct {
-	// Records are in the order of their latest occurrences.
-	Records []Record `json:"records"`
-	// PassedOver counts the lines that name an Xid but are not the kernel's report of one.
-	PassedOver int64 `json:"passedOver,omitempty"`
-}
-
 // parser is an io.Writer that takes a log in pieces of any size.
 type parser struct {
 	forms    lineForms

@@ -37,6 +37,8 @@ func (e Event) Name() string {
 	return fmt.Sprintf("Xid %d", e.Code)
 }
 
+const addressPattern = `([0-9a-fA-F]{4,8}):([0-9a-fA-F]{2}):([0-9a-fA-F]{2})(?:\.([0-7]))?`
+
 // messages recognises the drivers' messages. Every pattern is anchored, since the
 // name that a process gave itself may be anywhere else in one.
 type messages struct {
@@ -44,11 +46,10 @@ type messages struct {
 }
 
 func newMessages() messages {
-	const address = `([0-9a-fA-F]{4,8}):([0-9a-fA-F]{2}):([0-9a-fA-F]{2})(?:\.([0-7]))?`
 	return messages{
-		xid:    regexp.MustCompile(`^NVRM: (?:GPU\d+ )?Xid \((?:PCI:)?` + address + `(?: GPU-C?I:\w+)*\): (\d{1,5})(?:,|\s)(.*)`),
-		sxid:   regexp.MustCompile(`^(?:nvidia-nvswitch\d*: )?SXid \((?:PCI:)?` + address + `\): (\d{1,6}), (?i:(fatal)|non-?fatal)\b`),
-		offBus: regexp.MustCompile(`^NVRM: (?:GPU (?:at )?|The NVIDIA GPU )(?:PCI:)?` + address + `(?:: GPU| \(PCI ID: [\w:]+\) installed in this system)? has fallen off the bus`),
+		xid:    regexp.MustCompile(`^NVRM: (?:GPU\d+ )?Xid \((?:PCI:)?` + addressPattern + `(?: GPU-C?I:\w+)*\): (\d{1,5})(?:,|\s)(.*)`),
+		sxid:   regexp.MustCompile(`^(?:nvidia-nvswitch\d*: )?SXid \((?:PCI:)?` + addressPattern + `\): (\d{1,6}), (?i:(fatal)|non-?fatal)\b`),
+		offBus: regexp.MustCompile(`^NVRM: (?:GPU (?:at )?|The NVIDIA GPU )(?:PCI:)?` + addressPattern + `(?:: GPU| \(PCI ID: [\w:]+\) installed in this system)? has fallen off the bus`),
 		// The last such word counts, as the process's name comes before the driver's text.
 		fatality: regexp.MustCompile(`(?i)^.*\s(?:(fatal)|non-?fatal)\b`),
 		recovery: regexp.MustCompile(`GPU recovery action changed from [^,]* to 0x([0-9a-fA-F]{1,2})\b[^,]*$`),
