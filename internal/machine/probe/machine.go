@@ -63,7 +63,7 @@ func (p *Prober) Look(ctx context.Context, root *source.Root) (Outcome, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %v", timeout))
 	defer cancel()
 	results := Run(limited, root, slices.Concat(p.sources, p.nvidia, Readers(p.sources, nil)))
-	notes := Notes(results)
+	notes := Notes(results[:len(p.sources)+len(p.nvidia)])
 	features, readings := Merge(results)
 	// A reader that failed shows as a gap.
 	if results = results[:len(p.sources)]; !slices.ContainsFunc(results, func(r Result) bool { return r.Err == nil }) {
