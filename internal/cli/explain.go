@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nodeslice/nodeslice/internal/authoring/explain"
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
+	"github.com/nodeslice/nodeslice/internal/fleet/get"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 )
 
@@ -17,11 +19,12 @@ func (a *app) explainCommand() *cobra.Command {
 		Use:   "explain [FEATURE[.ELEMENT]]",
 		Short: "Describe features and their elements, with an example rule and selector",
 		Example: `  nodeslice explain
-  nodeslice explain hw.accelerator
+  nodeslice explain gpus
   nodeslice explain hw.nic.speed_mbps`,
 		Args: cobra.MaximumNArgs(1),
 		ValidArgsFunction: func(_ *cobra.Command, _ []string, start string) ([]string, cobra.ShellCompDirective) {
-			return explain.Names(strings.Count(start, ".") > 1), cobra.ShellCompDirectiveNoFileComp
+			names := append(explain.Names(strings.Count(start, ".") > 1), get.Names()...)
+			return slices.Compact(slices.Sorted(slices.Values(names))), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
 			translator, err := a.translator(mapping, nil)

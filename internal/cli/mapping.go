@@ -51,9 +51,10 @@ func (a *app) translator(m mappingFlags, fallback []config.Selector) (*translate
 	return translate.New(translate.Options{Driver: m.driver, Mapping: mapping, Claims: a.Config.Claims})
 }
 
-// noteEmptyPool tells of what is most often a slip in the offer.
-func (a *app) noteEmptyPool(node string, devices []translate.Device) {
-	if len(devices) == 0 {
-		a.Notef("node %s has none of the offered features, so its pool is empty; see --offer", node)
+// emptyPoolNotes tells of a pool without devices, which is most often a slip in the offer.
+func emptyPoolNotes(node string, devices []translate.Device) []string {
+	if len(devices) > 0 {
+		return nil
 	}
+	return []string{fmt.Sprintf("node %s has none of the offered features, so its pool is empty; see --offer", node)}
 }

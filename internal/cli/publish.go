@@ -127,7 +127,7 @@ func (a *app) publishNode(ctx context.Context, publisher *publish.Publisher, tra
 	spec := inv.Spec(node)
 	devices := translator.Devices(spec.Features)
 	if publisher.SliceVersion != "" {
-		a.noteEmptyPool(node, devices)
+		a.Notes(emptyPoolNotes(node, devices))
 	}
 	return publisher.Publish(ctx, node, spec, devices)
 }

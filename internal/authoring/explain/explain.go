@@ -10,12 +10,13 @@ import (
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/authoring/rule"
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/convert"
 	"github.com/nodeslice/nodeslice/internal/schema"
-	"github.com/nodeslice/nodeslice/internal/text"
 	"github.com/nodeslice/nodeslice/internal/translate"
 )
+
+// shapeRows is the shape of get's nodes and devices, which are no features.
+const shapeRows schema.Shape = "rows"
 
 // Feature describes one feature. Its JSON form is public.
 type Feature struct {
@@ -25,6 +26,7 @@ type Feature struct {
 	Meaning   string       `json:"meaning"`
 	Elements  []Element    `json:"elements"`
 	// Rule is a whole NodeFeatureRule, and Selector the CEL that finds the same device.
+	// Both are empty for get's nodes and devices.
 	Rule     string `json:"rule"`
 	Selector string `json:"selector"`
 }
@@ -39,71 +41,9 @@ type Element struct {
 	Standard string      `json:"standardAttribute,omitempty"`
 }
 
-// Lookup describes all features, those of a domain, one feature, or one element of
-// a feature. nodeslice's own may be named without "hw.".
-func Lookup(translator *translate.Translator, name string) ([]Feature, error) {
-	table := schema.Builtin()
-	var found []Feature
-	for _, name := range []string{name, schema.Domain + "." + name} {
-		for _, f := range table {
-			if key, ok := strings.CutPrefix(name, f.Name+"."); ok {
-				e, declared := f.Element(key)
-				if !declared {
-					continue
-				}
-				e.Name = key
-				f.Elements = []schema.Element{e}
-			} else if name != "" && name != f.Name && !strings.HasPrefix(f.Name, name+".") {
-				continue
-			}
-			described, err := describe(translator, f)
-			if err != nil {
-				return nil, err
-			}
-			found = append(found, described)
-		}
-		if found != nil {
-			return found, nil
-		}
-	}
-	return nil, unknown(name)
-}
-
-func unknown(name string) error {
-	if name == rule.Matched {
-		return fmt.Errorf("%s is no feature of a node: it holds the labels and vars of the rules before, as attributes", name)
-	}
-	var features []string
-	for _, f := range schema.Builtin() {
-		if slices.ContainsFunc(f.Elements, func(e schema.Element) bool { return e.Name == name }) {
-			features = append(features, f.Name)
-		}
-	}
-	if features != nil {
-		return fmt.Errorf("%s is an element of %s; name one, as in %s.%[1]s", name, strings.Join(features, ", "), features[0])
-	}
-	if near := text.Nearest(name, Names(true)); near != "" {
-		return fmt.Errorf("no feature or element %q; did you mean %s?", name, near)
-	}
-	return fmt.Errorf("no feature or element %q; explain without a name lists the features", name)
-}
-
-// Names lists the features and, if asked, their elements as feature.element.
-func Names(elements bool) (names []string) {
-	for _, f := range schema.Builtin() {
-		names = append(names, f.Name)
-		for _, e := range f.Elements {
-			if elements && !strings.HasSuffix(e.Name, "*") {
-				names = append(names, f.Name+"."+e.Name)
-			}
-		}
-	}
-	return slices.Compact(names)
-}
-
 func describe(translator *translate.Translator, f schema.Feature) (Feature, error) {
 	d := Feature{Name: f.Name, Shape: f.Shape, Publisher: "nfd-worker", Meaning: f.Meaning}
-	if schema.Own(f.Name) {
+	if schema.Own(f.Name) || f.Shape == shapeRows {
 		d.Publisher = "nodeslice"
 	}
 	for _, e := range f.Elements {
@@ -111,6 +51,10 @@ func describe(translator *translate.Translator, f schema.Feature) (Feature, erro
 			e.Type, e.Example = "flag", ""
 		}
 		d.Elements = append(d.Elements, Element{e.Name, e.Type, e.Meaning, e.Example, e.Values, e.Standard})
+	}
+
+	if f.Shape == shapeRows {
+		return d, nil
 	}
 
 	element, e := example(f)

@@ -25,7 +25,9 @@ func Write(w io.Writer, features []Feature) error {
 		for _, e := range f.Elements {
 			fmt.Fprintf(t, "%s\t%s\t%s\n", e.Name, e.Type, e.summary())
 		}
-		fmt.Fprintf(t, "\nIn a rule:\n\n%s\nIn a CEL selector:\n\n%s\n", indent(f.Rule), indent(f.Selector))
+		if f.Rule != "" {
+			fmt.Fprintf(t, "\nIn a rule:\n\n%s\nIn a CEL selector:\n\n%s\n", indent(f.Rule), indent(f.Selector))
+		}
 	}
 	return t.Flush()
 }

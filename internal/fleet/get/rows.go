@@ -35,6 +35,15 @@ type row struct {
 	features *nfd.Features
 }
 
+// featureRow moves an element that is called node out of the way of the node's name.
+func featureRow(node string, elements map[string]string, features *nfd.Features) row {
+	if value, ok := elements[columnNode]; ok {
+		elements = maps.Clone(elements)
+		elements["element_"+columnNode] = value
+	}
+	return row{node, elements, features}
+}
+
 // value returns a column's value, or "".
 func (r row) value(column string) string {
 	if column == columnNode {
@@ -76,7 +85,7 @@ func (s Subject) rows(node string, features nfd.Features) (rows []row, described
 	}
 	for _, d := range schema.Devices(features, s.Feature) {
 		if s.Kind == "" || d.Kind() == s.Kind {
-			rows = append(rows, row{node, d.Elements, &features})
+			rows = append(rows, featureRow(node, d.Elements, &features))
 		}
 	}
 	_, hasInstances := features.Instances[s.Feature]
@@ -91,7 +100,7 @@ func (s Subject) rows(node string, features nfd.Features) (rows []row, described
 			elements[columnFlags] = strings.Join(slices.Sorted(maps.Keys(flags.Elements)), ",")
 		}
 		maps.Copy(elements, attributes.Elements)
-		rows = append(rows, row{node, elements, &features})
+		rows = append(rows, featureRow(node, elements, &features))
 	}
 	// A probed machine with nothing wrong may lack hw.finding.
 	return rows, hasInstances || hasAttributes || hasFlags || s.Feature == schema.FindingFeature && probed
