@@ -3,13 +3,16 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/nodeslice/nodeslice/internal/cli/local"
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/fleet"
 	"github.com/nodeslice/nodeslice/internal/fleet/report"
+	"github.com/nodeslice/nodeslice/internal/input/config"
 )
 
 func (a *app) reportCommand() *cobra.Command {
 	var in shell.InputFlags
+	var applyProbeFlags func(*config.Probe)
 	cmd := &cobra.Command{
 		Use:   "report [MACHINE...]",
 		Short: "Write an HTML page about one machine or a fleet",
@@ -20,6 +23,7 @@ group. The page loads nothing from elsewhere.
 		Example: `  nodeslice report --cluster >fleet.html
   nodeslice report snapshots/ >fleet.html`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			applyProbeFlags(&a.Config.Probe)
 			in.Args = args
 			page := report.New()
 			prepare := func(m fleet.Machine) (report.Entry, error) { return page.Prepare(m), nil }
@@ -34,5 +38,6 @@ group. The page loads nothing from elsewhere.
 		},
 	}
 	a.MachineFlags(cmd, &in)
+	applyProbeFlags = local.ProbeFlags(cmd)
 	return cmd
 }

@@ -3,7 +3,10 @@ package picture
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"k8s.io/utils/cpuset"
 
 	"github.com/nodeslice/nodeslice/internal/machine/words"
 	"github.com/nodeslice/nodeslice/internal/schema"
@@ -141,17 +144,25 @@ func (c card) diskLines() []string {
 	return makes
 }
 
-// heading returns the card's short name, such as "GPU0" or "NVME", and its title.
+// heading returns the card's short name, such as "GPU0", "NIC2-3" or "NVME", and its title.
 func (c card) heading() (tag, title string) {
 	first := c[0]
 	physical := len(c.collect(func(f *function) string { return cmp.Or(f.Card(), f.Label()) }))
-	tag = cmp.Or(words.Span(c.collect(func(f *function) string { return f.name })), strings.ToUpper(first.kind))
-	return tag, words.Times(physical, first.title())
+	title = words.Join(" ", first.title(), words.If(physical > 1, "("+strconv.Itoa(physical)+"×)"))
+
+	var numbers []int
+	for _, f := range c {
+		if f.number >= 0 {
+			numbers = append(numbers, f.number)
+		}
+	}
+	// A list of CPUs is written as this list should be: "0-3,8".
+	return strings.ToUpper(first.kind) + cpuset.New(numbers...).String(), title
 }
 
 func (c card) tooltip() string {
 	return strings.Join(c.collect(func(f *function) string {
-		return words.Join(separator, f.name, f.Label(), f.Product(), f.Say("driver %s", schema.ElemDriver))
+		return words.Join(separator, f.Label(), f.Product(), f.Say("driver %s", schema.ElemDriver))
 	}), "\n")
 }
 

@@ -12,8 +12,10 @@ import (
 // function is a PCI function, or a device that is not on PCI, with all that is on it.
 type function struct {
 	view.Elements
-	// kind is a word such as "gpu", "nic" or "nvme", and name is like "GPU0" or "".
-	kind, name string
+	// kind is a word such as "gpu", "nic" or "nvme".
+	kind string
+	// number is the one that the matrix gives the device, or -1.
+	number int
 	// primary is true for an accelerator, a NIC and what has a disk.
 	primary      bool
 	ports, disks []view.Elements
@@ -30,7 +32,7 @@ func functionsOf(m view.Machine, marks map[string]mark) []*function {
 	add := func(e view.Elements, kind string) *function {
 		key := keyOf(e)
 		if byKey[key] == nil {
-			byKey[key] = &function{Elements: e, kind: kind, mark: marks[key].and(healthMark(e))}
+			byKey[key] = &function{Elements: e, kind: kind, number: -1, mark: marks[key].and(healthMark(e))}
 			all = append(all, byKey[key])
 		}
 		return byKey[key]
@@ -56,7 +58,7 @@ func functionsOf(m view.Machine, marks map[string]mark) []*function {
 		f.primary, f.disks, f.mark = true, append(f.disks, disk), f.mark.and(marks[disk.Get(schema.ElemName)])
 	}
 	for _, d := range m.Numbered() {
-		byKey[keyOf(d.Elements)].name = d.Name
+		byKey[keyOf(d.Elements)].number = d.Number
 	}
 	slices.SortStableFunc(all, func(a, b *function) int { return view.ByAddress(a.Elements, b.Elements) })
 	return all

@@ -19,7 +19,7 @@ const (
 	// A tree's row has its bridges, one step each, then the link and the card.
 	bridgeWidth, bridgeHeight, bridgeStep = 74, 32, 90
 	linkWidth                             = 64
-	cardWidth, cardGap                    = 290, 5
+	cardWidth, cardGap                    = 304, 5
 	minCardWidth                          = 210
 	thinWire                              = 1.25
 	// minTileWidth is for a NUMA node that has no devices.

@@ -73,8 +73,9 @@ func (m Machine) CPUsNear(device Elements) cpuset.CPUSet {
 // Numbered is a device with the short name that the matrix and the picture give it.
 type Numbered struct {
 	Elements
-	// Name is like "GPU0" or "NIC1".
-	Name string
+	// Name is like "GPU0" or "NIC1", and ends in Number.
+	Name   string
+	Number int
 }
 
 // Numbered returns the GPUs, the NPUs and one entry for each NIC's PCI function.
@@ -84,7 +85,7 @@ func (m Machine) Numbered() []Numbered {
 	var numbered []Numbered
 	add := func(prefix string, devices []Elements) {
 		for i, e := range devices {
-			numbered = append(numbered, Numbered{e, prefix + strconv.Itoa(i)})
+			numbered = append(numbered, Numbered{e, prefix + strconv.Itoa(i), i})
 		}
 	}
 	for _, kind := range []string{"gpu", "npu"} {
