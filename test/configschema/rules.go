@@ -26,6 +26,7 @@ func addRules(root *schema) {
 	root.Required, root.Defs = []string{"version"}, definitions()
 	at(root, "version").Enum = enum(config.Version)
 	at(root, "probe.sources").Items.Enum = enum(probe.Names()...)
+	addIgnoreRules(at(root, "check.ignore").Items)
 	addClaimRules(at(root, "claims"))
 	at(root, "agent.probeTimeout").Not = &schema{Type: "string", Pattern: `^[^1-9]*$`}
 	at(root, "agent.health.noExecute").Items.Enum = enum(append(features.CheckNames(features.Failed), "all")...)
@@ -33,6 +34,11 @@ func addRules(root *schema) {
 	addSelectorRules(at(root, "mapping.offer").Items)
 	addTaintRules(at(root, "mapping.taints").Items)
 	addFeatureRules(at(root, "mapping.features"))
+}
+
+func addIgnoreRules(ignore *schema) {
+	at(ignore, "check").Enum = enum(append(features.CheckNames(features.Note), "")...)
+	ignore.AnyOf = []*schema{filled("check"), filled("device")}
 }
 
 func addClaimRules(claims *schema) {
@@ -107,8 +113,7 @@ func addTaintRules(taint *schema) {
 	at(taint, "key").Pattern = labelName
 	at(taint, "value").Pattern = `^(` + labelWord + `)?$`
 	at(taint, "effect").Enum = enum("NoSchedule", "NoExecute", "None")
-	taint.Not = with(map[string]*schema{"value": {Type: "string", MinLength: new(1)}, "valueFrom": {Type: "string", MinLength: new(1)}})
-	taint.Not.Required = []string{"value", "valueFrom"}
+	taint.Not = &schema{AllOf: []*schema{filled("value"), filled("valueFrom")}}
 }
 
 // featureName takes any name but a slip in one of nodeslice's own: "hw.nics", "nic" or "gpu".
@@ -156,6 +161,11 @@ func with(properties map[string]*schema) *schema { return &schema{Properties: pr
 // has is true of an object whose key has one of the values.
 func has[T any](key string, values ...T) *schema {
 	return &schema{Required: []string{key}, Properties: map[string]*schema{key: {Enum: enum(values...)}}}
+}
+
+// filled is true of an object whose key has some text.
+func filled(key string) *schema {
+	return &schema{Required: []string{key}, Properties: map[string]*schema{key: {Type: "string", MinLength: new(1)}}}
 }
 
 func enum[T any](values ...T) (all []any) {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
 	"github.com/nodeslice/nodeslice/test/rig"
 )
 
@@ -123,6 +124,19 @@ podMetricsEndpoints:
 		return m.Labels["grafana_dashboard"] == "1" && m.Data["nodeslice.json"] == string(plain)
 	}) {
 		t.Error("no ConfigMap has the dashboard")
+	}
+}
+
+// Helm reads every number as a float, and a spec has large ones.
+func TestSpecComesThroughWhole(t *testing.T) {
+	binary, machine := rig.Nodeslice(t), machinetest.Dir(t, "gpu-server")
+	spec, file := rig.MustRun(t, binary, "check", "new", machine), filepath.Join(t.TempDir(), "spec.yaml")
+	rig.Check(t, os.WriteFile(file, []byte(spec), 0o600))
+	for _, flag := range []string{"--set-file=spec=" + file, valuesFile(t, "spec:\n  "+strings.ReplaceAll(spec, "\n", "\n  "))} {
+		got := objects[corev1.ConfigMap](t, chart(t, flag), "ConfigMap")[0].Data["spec.yaml"]
+		wantYAML(t, parse(t, got), spec)
+		rig.Check(t, os.WriteFile(file, []byte(got), 0o600))
+		rig.MustRun(t, binary, "check", machine, "--spec", file)
 	}
 }
 

@@ -70,7 +70,15 @@ groups:
           summary: What a node publishes may be out of date.
           description: "No agent on {{ $labels.node }} is both ready and allowed to write."
 
-      # By errors, since an idle agent has nothing to write and so no recent success.
+      # An idle agent writes nothing, but finds each output up to date at every probe.
+      - alert: NodesliceOutputStalled
+        expr: time() - max without (instance, pod) (nodeslice_output_last_success_timestamp_seconds > 0) > 1800
+        labels:
+          severity: warning
+        annotations:
+          summary: One of an agent's outputs is behind.
+          description: "The output {{ $labels.output }} on {{ $labels.node }} was last up to date over 30 minutes ago."
+
       - alert: NodeslicePublishFailing
         expr: sum without (instance, pod) (rate(nodeslice_publish_errors_total[5m])) > 0
         for: 15m

@@ -148,3 +148,19 @@ tests:
             exp_annotations:
               summary: A pod cannot start, because its claim is refused.
               description: The agent on bad keeps refusing to prepare a claim.
+
+  - name: an output that stalls, an idle one, and one that is not in use
+    interval: 1m
+    input_series:
+      - {series: 'nodeslice_output_last_success_timestamp_seconds{node="bad",output="events"}', values: 60x40}
+      - {series: 'nodeslice_output_last_success_timestamp_seconds{node="idle",output="events"}', values: 0+60x40}
+      - {series: 'nodeslice_output_last_success_timestamp_seconds{node="unused",output="claims"}', values: 0x40}
+    alert_rule_test:
+      - {alertname: NodesliceOutputStalled, eval_time: 30m}
+      - alertname: NodesliceOutputStalled
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: bad, output: events}
+            exp_annotations:
+              summary: One of an agent's outputs is behind.
+              description: The output events on bad was last up to date over 30 minutes ago.
