@@ -78,7 +78,7 @@ metadata: {name: %[1]s}
 spec:
   matchConstraints:
     resourceRules: [{apiGroups: ["*"], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [%[1]s]}]
-  matchConditions: [{name: node, expression: 'object.metadata.name.startsWith("%[2]s-")'}]
+  matchConditions: [{name: node, expression: 'object.metadata.?name.orValue("").startsWith("%[2]s-")'}]
   reinvocationPolicy: Never
   mutations: [{patchType: JSONPatch, jsonPatch: {expression: '[JSONPatch{op: "add", %[3]s}]'}}]
 ---
