@@ -36,7 +36,7 @@ func describeAMD(host *source.Host, cards []*card, identifiers bool) {
 		} else if c.Elements[schema.ElemDriver] == "amdgpu" && host.Has(kfdNodes) {
 			c.addNode("/dev/kfd")
 		}
-		c.ownName = host.String(c.dir + "/product_name")
+		c.ownName = modelName(host.String(c.dir + "/product_name"))
 		c.Positive("memory_bytes", host.Int(c.dir+"/mem_info_vram_total"))
 		c.Text("firmware_version", host.String(c.dir+"/vbios_version"))
 		c.Set(schema.ElemUUID, amdID("GPU-", host.String(c.dir+"/unique_id"), 16))

@@ -34,6 +34,13 @@ func jetsonGPUs(host *source.Host) []*card {
 func jetsonGPU(host *source.Host, dir string) *card {
 	c := platformCard(host, dir, "gpu")
 	c.Set(schema.ElemVendor, vendorNVIDIA)
+	chip := map[string]struct{ architecture, capability string }{
+		"nvidia,gp10b": {"pascal", "6.2"}, // TX2
+		"nvidia,gv11b": {"volta", "7.2"},  // Xavier
+		"nvidia,ga10b": {"ampere", "8.7"}, // Orin
+	}[c.Elements[schema.ElemModel]]
+	c.Set("architecture", chip.architecture)
+	c.Set("compute_capability", chip.capability)
 	// Before JetPack 5 the driver had only nodes of other names.
 	if host.Has(dir+"/nvidia-gpu") && !host.Has(dir+"/nvidia-gpu-v2") && !host.Has(dir+"/nvidia-gpu-v2-power") {
 		return c

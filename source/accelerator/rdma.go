@@ -118,16 +118,23 @@ func rdmaNICs(bus *source.PCIBus, functions network.Functions) []rdmaNIC {
 	return append(infiniband, others...)
 }
 
-// nearestNICs prefers a NIC that works to a nearer one that is down, but leaves
-// the card's socket only if that has no NIC at all.
+// nearestNICs prefers a NIC that works to a nearer one that is down, with two
+// limits. A NIC on the card's switch was built in for it, and stays its NIC while
+// the link is down. And the card's socket is left only if it has no NIC at all.
 func nearestNICs(host *source.Host, c *card, within map[scope][]rdmaNIC) pair {
 	reach := slices.DeleteFunc(scopes(host, c.pci), func(s scope) bool { return len(within[s]) == 0 })
 	if len(reach) > 1 && len(host.Topology().Packages) != 1 {
 		reach = reach[:len(reach)-1] // the last is the machine
 	}
-	for _, s := range reach {
-		if working := slices.DeleteFunc(slices.Clone(within[s]), rdmaNIC.IsDown); len(working) > 0 {
-			return pair{c, s, working}
+	switches := slices.DeleteFunc(slices.Clone(reach), func(s scope) bool { return s.kind != "switch" })
+	for _, try := range []struct {
+		scopes []scope
+		unfit  func(rdmaNIC) bool
+	}{{switches, rdmaNIC.IsDown}, {switches, rdmaNIC.IsDisabled}, {reach, rdmaNIC.IsDown}} {
+		for _, s := range try.scopes {
+			if fit := slices.DeleteFunc(slices.Clone(within[s]), try.unfit); len(fit) > 0 {
+				return pair{c, s, fit}
+			}
 		}
 	}
 	return pair{c, reach[0], within[reach[0]]}

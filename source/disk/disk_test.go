@@ -55,3 +55,13 @@ func TestSerialIsOptIn(t *testing.T) {
 		machinetest.CheckInstances(t, features.Instances[schema.Disk], want{"model": "SAMSUNG MZQL23T8HCLS-00A07", "serial": serial})
 	}
 }
+
+func TestMadeUpDisksAreNone(t *testing.T) {
+	dir := machinetest.Write(t, t.TempDir(), `
+-- sys/devices/{pseudo_0/adapter0|tcm_loop_0/tcm_loop_adapter_0|platform/sata}/host0/target0:0:0/0:0:0:0/block/sd{a|b|c}/ --
+@ /sys/block
+size = 2048
+`)
+	features, _ := machinetest.Discover(t, disk.Source{}, dir)
+	machinetest.CheckInstances(t, features.Instances[schema.Disk], machinetest.Want{"name": "sdc"})
+}

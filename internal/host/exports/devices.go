@@ -86,7 +86,7 @@ func (m *machine) addFunction(f function) {
 	}
 }
 
-// deviceDir returns the directory of a PCI function, or else one for the named device.
+// deviceDir returns the directory of a PCI function or, without one, of the named device.
 func (m *machine) deviceDir(address, name string) string {
 	if dir := m.functionDirs[address]; dir != "" {
 		return dir

@@ -19,7 +19,22 @@ func completeSosreport(report *sysfs.Root) (*sysfs.Root, error) {
 	if table := parseDmidecode(report.String(sysfs.SosDmidecode)); len(table.DIMMs)+len(table.Slots) > 0 && !report.Has(smbios.TableFile) {
 		m.File(smbios.TableFile, table.Encode())
 	}
+	addDiskSizes(m, report)
 	return m.Over(report)
+}
+
+// addDiskSizes reads lines of proc/partitions such as "259 0 1875374424 nvme0n1",
+// where the size is in KiB. Of a disk's directory sos may copy only the queue.
+func addDiskSizes(m *machine, report *sysfs.Root) {
+	for line := range strings.Lines(report.String("proc/partitions")) {
+		columns := strings.Fields(line)
+		if len(columns) != 4 || !isName(columns[3]) {
+			continue
+		}
+		if dir := report.Follow("sys/block/" + columns[3]); strings.HasPrefix(dir, "sys/devices/") && !report.Has(dir+"/size") {
+			m.File(dir+"/size", number(sysfs.Scale(sysfs.ParseInt(columns[2]), 2)))
+		}
+	}
 }
 
 // parseDmidecode reads records that start like "Handle 0x0011, DMI type 17, 40 bytes".

@@ -174,8 +174,17 @@ func InterfaceState(root *sysfs.Root, dir string) string {
 
 // IsDown reports whether the device is known to have no port that carries traffic.
 func (r RDMA) IsDown() bool {
+	return r.allPorts(func(p Port) bool { return p.State != PortActive && p.State != "" })
+}
+
+// IsDisabled reports whether each of the device's ports was switched off.
+func (r RDMA) IsDisabled() bool {
+	return r.allPorts(func(p Port) bool { return strings.HasSuffix(p.PhysicalState, "Disabled") })
+}
+
+func (r RDMA) allPorts(are func(Port) bool) bool {
 	for _, port := range r.Ports {
-		if port.State == PortActive || port.State == "" {
+		if !are(port) {
 			return false
 		}
 	}
