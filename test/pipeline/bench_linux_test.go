@@ -5,12 +5,9 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
@@ -27,8 +24,8 @@ func BenchmarkTranslateCluster(b *testing.B) {
 		b.Run(format, func(b *testing.B) {
 			small, large := writeCluster(b, format, 500), writeCluster(b, format, 5000)
 			for b.Loop() {
-				smallTime, _ := timeTranslate(b, binary, format, small)
-				largeTime, peak := timeTranslate(b, binary, format, large)
+				smallTime, _ := timeProcess(b, binary, "translate", "-f", small, "-o", format)
+				largeTime, peak := timeProcess(b, binary, "translate", "-f", large, "-o", format)
 				b.ReportMetric(smallTime.Seconds(), "s/500-nodes")
 				b.ReportMetric(largeTime.Seconds(), "s/5000-nodes")
 				b.ReportMetric(float64(largeTime)/float64(smallTime), "growth")
@@ -37,14 +34,6 @@ func BenchmarkTranslateCluster(b *testing.B) {
 			b.ReportMetric(float64(len(rig.JSON(b, nodeOf40KiB())))/1024, "KiB/node")
 		})
 	}
-}
-
-func timeTranslate(b *testing.B, binary, format, file string) (elapsed time.Duration, peakMiB float64) {
-	cmd := exec.Command(binary, "translate", "-f", file, "-o", format)
-	cmd.Stderr = os.Stderr
-	start := time.Now()
-	rig.Check(b, cmd.Run())
-	return time.Since(start), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 }
 
 // nodeOf40KiB has the mix of features that nfd-worker and nodeslice give a server.
@@ -72,9 +61,14 @@ func nodeOf40KiB() nfd.NodeFeature {
 func writeCluster(b *testing.B, format string, nodes int) string {
 	var one bytes.Buffer
 	rig.Check(b, manifest.Write(&one, format, nodeOf40KiB()))
-	head, item, between, tail := `{"apiVersion": "v1", "items": [`, one.String(), ",", `], "kind": "List"}`
+	return writeList(b, format, nodes, func(i int) string { return strings.ReplaceAll(one.String(), "NODE", fmt.Sprint("node-", i)) })
+}
+
+// writeList writes the objects that node returns as one List, and returns its path.
+func writeList(b *testing.B, format string, nodes int, node func(i int) string) string {
+	head, between, tail := `{"apiVersion": "v1", "items": [`, ",", `], "kind": "List"}`
 	if format == "yaml" {
-		head, item, between, tail = "apiVersion: v1\nitems:\n", "- "+strings.ReplaceAll(one.String(), "\n", "\n  "), "\n", "\nkind: List\n"
+		head, between, tail = "apiVersion: v1\nitems:\n", "\n", "\nkind: List\n"
 	}
 
 	file, err := os.Create(filepath.Join(b.TempDir(), "cluster."+format))
@@ -82,7 +76,11 @@ func writeCluster(b *testing.B, format string, nodes int) string {
 	defer file.Close()
 	out := bufio.NewWriter(file)
 	for i := range nodes {
-		fmt.Fprint(out, head, strings.ReplaceAll(item, "NODE", fmt.Sprint("node-", i)))
+		item := node(i)
+		if format == "yaml" {
+			item = "- " + strings.ReplaceAll(item, "\n", "\n  ")
+		}
+		fmt.Fprint(out, head, item)
 		head = between
 	}
 	fmt.Fprint(out, tail)

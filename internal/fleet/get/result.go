@@ -87,13 +87,14 @@ func (t *Table) countColumn() column {
 
 func (t *Table) checkNames() error {
 	if _, known := Known(t.subject.Name); !known && t.machines > 0 && len(t.undescribed) == t.machines {
-		return fmt.Errorf("no machine has the feature: %w", unknownSubject(t.subject.Name))
+		return unknownSubject(t.subject.Name)
 	}
 	for _, name := range t.named {
 		if _, declared := t.declared(name); declared || t.found[name] {
 			continue
 		}
-		candidates := append(slices.Sorted(maps.Keys(t.places)), columnNode)
+		candidates := slices.DeleteFunc(slices.Sorted(maps.Keys(t.places)), func(c string) bool { return t.count(c) == 0 })
+		candidates = append(candidates, columnNode)
 		for _, e := range t.columns.Elements {
 			candidates = append(candidates, e.Name)
 		}

@@ -69,7 +69,7 @@ func (c *Comparison) changes(from, to machine) []Change {
 	if c.exact {
 		return changes
 	}
-	return withoutEchoes(changes)
+	return withoutRepeats(changes)
 }
 
 func compareKeys(a, b key) int {
@@ -86,7 +86,7 @@ func describe(k key, elements map[string]string) Change {
 	if change.Model == "" && schema.Own(k.feature) {
 		change.Model = d.PCIIDs()
 	}
-	// A controller of any other bus has disks that come and go without it.
+	// On other buses, a disk can come and go while its controller stays.
 	if bus := elements["bus"]; k.feature != schema.Disk || bus == "nvme" || bus == "virtio" {
 		change.address = d.PCIFunction()
 	}
@@ -118,29 +118,29 @@ func (c *Comparison) elementChanges(k key, before, after map[string]string) []El
 	return changes
 }
 
-// withoutEchoes drops what hw.pci repeats of another feature's change, so that a
-// lost GPU is one line, its audio function included.
-func withoutEchoes(changes []Change) []Change {
-	type said struct{ change, address, element string }
+// withoutRepeats drops the changes of hw.pci that another feature also reports, so
+// that a lost GPU is one line, its audio function included.
+func withoutRepeats(changes []Change) []Change {
+	type fact struct{ change, address, element string }
 	card := func(c Change) string { return strings.TrimRight(c.address, "01234567") }
-	elsewhere := map[said]bool{}
+	elsewhere := map[fact]bool{}
 	for _, c := range changes {
 		if c.Feature == schema.PCI || c.address == "" {
 			continue
 		}
-		elsewhere[said{c.Change, card(c), ""}] = true
+		elsewhere[fact{c.Change, card(c), ""}] = true
 		for _, element := range c.Elements {
-			elsewhere[said{c.Change, c.address, element.Name}] = true
+			elsewhere[fact{c.Change, c.address, element.Name}] = true
 		}
 	}
 	var kept []Change
 	for _, c := range changes {
 		if c.Feature == schema.PCI && c.Change == Changed {
-			c.Elements = slices.DeleteFunc(c.Elements, func(e ElementChange) bool { return elsewhere[said{Changed, c.address, e.Name}] })
+			c.Elements = slices.DeleteFunc(c.Elements, func(e ElementChange) bool { return elsewhere[fact{Changed, c.address, e.Name}] })
 			if len(c.Elements) == 0 {
 				continue
 			}
-		} else if c.Feature == schema.PCI && elsewhere[said{c.Change, card(c), ""}] {
+		} else if c.Feature == schema.PCI && elsewhere[fact{c.Change, card(c), ""}] {
 			continue
 		}
 		kept = append(kept, c)

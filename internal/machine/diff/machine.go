@@ -54,10 +54,12 @@ func (c *Comparison) newMachine(spec nfd.NodeFeatureSpec) machine {
 		m[key{feature: labelsFeature, shape: schema.Attributes}] = spec.Labels
 		return m
 	}
-	// nodeslice's features say all that nfd-worker's say of hardware.
+	// Where nodeslice has probed, nfd-worker's features add nothing about the hardware.
 	probed := slices.ContainsFunc(slices.Collect(maps.Keys(m)), func(k key) bool { return schema.Own(k.feature) })
+	// The summary and the findings follow from the rest, and the other two are no hardware.
+	leftOut := []string{schema.Summary, schema.FindingFeature, "system.name", "network.virtual"}
 	maps.DeleteFunc(m, func(k key, _ map[string]string) bool {
-		return probed && !schema.Own(k.feature) || slices.Contains([]string{schema.Summary, "system.name", "network.virtual"}, k.feature)
+		return probed && !schema.Own(k.feature) || slices.Contains(leftOut, k.feature)
 	})
 	return m
 }
