@@ -55,7 +55,7 @@ func checkXids(r *Report, m *machine) {
 		if names = slices.Compact(names); len(names) > maxHarmlessXids {
 			names = append(names[:maxHarmlessXids], "others")
 		}
-		r.add(m.aboutXid(events[0], schema.Note, "%s has logged what needs no reset: %s.", strings.Join(names, ", ")))
+		r.add(m.aboutXid(events[0], schema.Note, "%s has logged %s. That alone is no failure.", strings.Join(names, ", ")))
 	}
 }
 
