@@ -51,9 +51,7 @@ type reader struct {
 // takes for granted is made by its script in testdata/before.
 func TestShellExamples(t *testing.T) {
 	machinetest.UseNames(t)
-	c := rig.Start(t)
-	c.AddNode(t, "worker-1")
-	c.AddNode(t, "worker-2")
+	shared := startCluster(t)
 	pages := manual(t)
 	if !slices.ContainsFunc(pages["README.md"], func(b block) bool {
 		return b.language == "console" && strings.HasPrefix(b.text, "$ nodeslice probe -o tree\n") && !strings.Contains(b.text, "...")
@@ -66,6 +64,10 @@ func TestShellExamples(t *testing.T) {
 	maps.DeleteFunc(pages, func(_ string, all []block) bool { return len(all) == 0 })
 	for _, page := range slices.Sorted(maps.Keys(pages)) {
 		t.Run(page, func(t *testing.T) {
+			c := shared
+			if page == "fleet.md" { // it shows all that a cluster has, so no other page may add to that
+				c = startCluster(t)
+			}
 			r := newReader(t, c)
 			if script := filepath.Join("testdata/before", strings.TrimSuffix(page, ".md")+".sh"); exists(script) {
 				r.mustRun(read(t, script))
@@ -76,6 +78,13 @@ func TestShellExamples(t *testing.T) {
 			r.follow(pages[page])
 		})
 	}
+}
+
+func startCluster(t *testing.T) *rig.Cluster {
+	c := rig.Start(t)
+	c.AddNode(t, "worker-1")
+	c.AddNode(t, "worker-2")
+	return c
 }
 
 func exists(name string) bool {
