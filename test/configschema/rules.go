@@ -63,6 +63,8 @@ func addFeatureRules(mappings *schema) {
 			"omit":     {Items: elementName(feature)},
 		})
 	}
+	// The DeviceClasses select by it.
+	at(own[features.Accelerator], "omit").Items.Not = &schema{Enum: enum(features.ElemKind)}
 	mappings.AllOf = []*schema{with(own)}
 }
 

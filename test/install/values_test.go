@@ -84,7 +84,7 @@ func TestValuesReachTheirFields(t *testing.T) {
 }
 
 func TestServerTakesTheValues(t *testing.T) {
-	c := rig.Start(t)
+	c := rig.StartWith(t, rig.Options{Flags: []string{"--allow-privileged"}})
 	c.Kubectl(t, "create", "namespace", "hardware")
 	for _, values := range []string{"production", "pools"} {
 		c.Helm(t, "install", values, rig.Manifests("chart"), "--values=testdata/"+values+".yaml", "--set", "openshift.enabled=false,dashboard.enabled=true,taintNodes.enabled=true")
