@@ -11,5 +11,8 @@ fuzz:
 	$(FUZZ) FuzzRead ./internal/input/manifest
 	$(FUZZ) FuzzWrite ./internal/input/manifest
 	$(FUZZ) FuzzInput ./internal/translate
+	$(FUZZ) FuzzParse ./internal/host/smbios
+	$(FUZZ) FuzzExport ./internal/host/exports
+	$(FUZZ) FuzzSosreport ./internal/host/exports
 	$(FUZZ) FuzzReport ./internal/host/nvidia/smi
 	$(FUZZ) FuzzLog ./internal/host/nvidia/xid

@@ -41,6 +41,7 @@ const (
 	CheckMemoryUncorrectable = "memory-uncorrectable"
 	CheckMemoryCorrected     = "memory-corrected"
 	CheckMemoryUneven        = "memory-uneven"
+	CheckOddDIMM             = "odd-dimm"
 	CheckThrottling          = "thermal-throttling"
 
 	CheckNoDriver    = "no-driver"
@@ -102,6 +103,7 @@ func Checks() []Check {
 		{CheckMemoryUncorrectable, Failed, "EDAC's `ue_count` of each DIMM and controller", "Replace the DIMM."},
 		{CheckMemoryCorrected, Note, "EDAC's `ce_count`, from 1,000 errors on", "Plan to replace the DIMM."},
 		{CheckMemoryUneven, Note, "The memory of each socket and NUMA node", "Look in the BMC's log for a DIMM that was switched off, and check how the slots are filled."},
+		{CheckOddDIMM, Note, "The size and speed of each DIMM, against most others of its type", "Replace the DIMM with one like the others, or look in the BMC's log for why it was slowed down."},
 		{CheckThrottling, Note, "Each socket's `package_throttle_count`, from 10 times on", "Check the fans, the heat sinks and the temperature of the air."},
 		{CheckNoDriver, Degraded, "The driver of an accelerator, NIC or NVMe drive, against like devices", "Install the driver, or read in the kernel's log why it did not bind."},
 		{CheckOddFirmware, Note, "A device's firmware version, against like devices", "Bring the devices to one version."},

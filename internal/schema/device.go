@@ -61,7 +61,7 @@ func (d Device) Identity(declared Feature) []string {
 // Label names the device for a person. It is empty if the device has no name,
 // address, number or ids.
 func (d Device) Label() string {
-	return cmp.Or(d.Elements[ElemName], d.PCIAddress(), d.Elements[ElemID], d.PCIIDs())
+	return cmp.Or(d.Elements[ElemName], d.PCIAddress(), d.Elements[ElemID], d.Elements[ElemLocator], d.PCIIDs())
 }
 
 // PCIAddress returns the address of a device that is itself a PCI function.

@@ -15,6 +15,7 @@ const (
 	ElemID           = "id"
 	ElemIndex        = "index"
 	ElemKind         = "kind"
+	ElemLocator      = "locator"
 	ElemModel        = "model"
 	ElemName         = "name"
 	ElemNUMANode     = "numa_node"

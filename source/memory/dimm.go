@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/host/smbios"
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
+	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 )
 
@@ -35,7 +36,7 @@ func describeDIMMs(machine source.Elements, host *source.Host) []source.Elements
 		if d.Size == 0 {
 			continue
 		}
-		e := source.Elements{"locator": locator}
+		e := source.Elements{schema.ElemLocator: locator}
 		e.Positive("size_bytes", d.Size)
 		e.Text("type", d.Type)
 		e.Positive("speed_mts", d.Speed)

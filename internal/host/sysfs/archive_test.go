@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/ulikunitz/xz"
 )
 
 // pack makes a tar archive of entries written as "file=content", "link->target",
@@ -44,6 +46,17 @@ func compress(t *testing.T, data []byte) []byte {
 	return out.Bytes()
 }
 
+func compressXZ(t *testing.T, data []byte) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	w, err := xz.WriterConfig{DictCap: 1 << 12}.NewWriter(&out)
+	must(t, err)
+	_, err = w.Write(data)
+	must(t, err)
+	must(t, w.Close())
+	return out.Bytes()
+}
+
 func openBytes(t *testing.T, data []byte) (*Root, error) {
 	t.Helper()
 	name := filepath.Join(t.TempDir(), "capture")
@@ -65,6 +78,7 @@ func TestArchiveLayouts(t *testing.T) {
 		"tar":                 pack(t, "sys/devices/value=42\n"),
 		"gzip":                compress(t, pack(t, "./", "./sys/", "./sys/devices/value=42")),
 		"gzip, padded":        append(compress(t, pack(t, "sys/devices/value=42")), make([]byte, tarBlock)...),
+		"xz":                  compressXZ(t, pack(t, "sys/devices/value=42")),
 		"bzip2 in directory":  bzipped,
 		"absolute names":      pack(t, "/sys/devices/value=42"),
 		"hard link":           pack(t, "proc/other=42", "sys/devices/value=>proc/other"),
@@ -98,6 +112,7 @@ func TestBadArchives(t *testing.T) {
 		{[]byte("kind: NodeFeature\n"), "not a directory or a tar archive"},
 		{compress(t, bytes.Repeat([]byte("text "), 200)), "not a directory or a tar archive"},
 		{damaged, "is damaged: gzip: invalid checksum"},
+		{[]byte("\xfd7zXZ\x00 and then text"), "is damaged"},
 		{[]byte("BZh9 and then text"), "is damaged"},
 		{pack(t, "etc/passwd=root"), "is not a Linux machine"},
 		{pack(t, "a/sys/devices/", "b/sys/devices/"), "more than one machine"},
@@ -125,6 +140,12 @@ func TestEveryTruncationIsNoticed(t *testing.T) {
 	}
 	for length := 2; length < len(zipped); length++ {
 		check(zipped[:length])
+	}
+	for length, packed := 6, compressXZ(t, plain); length < len(packed); length++ {
+		// The library takes a stream that ends after a whole block, and then nothing is lost.
+		if root, err := openBytes(t, packed[:length]); err != nil || root.Int("sys/devices/b") != 2 {
+			check(packed[:length])
+		}
 	}
 	for length := tarBlock; length < len(plain)-tarBlock; length += tarBlock / 2 {
 		check(plain[:length])

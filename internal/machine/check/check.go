@@ -107,6 +107,7 @@ func Run(in Input) Report {
 		checkNVMe,
 		checkMemoryErrors,
 		checkMemoryBalance,
+		checkDIMMs,
 		checkThrottling,
 		checkDrivers,
 		checkFirmware,

@@ -102,7 +102,9 @@ func summarize(features nfd.Features) source.Elements {
 	if set, ok := features.Instances[schema.NIC]; ok {
 		nics := instances(set.Elements)
 		e.Int("nics", nics.count())
-		e.Int("rdma_nics", nics.where("rdma", "true").count())
+		if nics.where("rdma", "").count() == 0 { // an export may not tell
+			e.Int("rdma_nics", nics.where("rdma", "true").count())
+		}
 		var fastest int64
 		for _, nic := range nics {
 			fastest = max(fastest, sysfs.ParseInt(nic.Attributes["speed_mbps"]))

@@ -10,6 +10,7 @@ import (
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
+	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/machine/check"
 	"github.com/nodeslice/nodeslice/internal/schema"
@@ -72,8 +73,12 @@ func (p *Prober) Look(ctx context.Context, root *source.Root) (Outcome, error) {
 	report := check.Run(check.Input{Features: features, Readings: readings, Spec: p.spec})
 	findings, ignored := check.Silence(report.Findings(), p.ignore)
 	check.SetHealth(features, findings)
+	spec := Describe(features, findings, p.spec != nil)
+	if tool := root.Export(); tool == sysfs.Hwloc || tool == sysfs.Ghw {
+		delete(spec.Features.Attributes[schema.Summary].Elements, "sriov_vfs") // they do not tell
+	}
 	return Outcome{
-		Spec:    Describe(features, findings, p.spec != nil),
+		Spec:    spec,
 		Gaps:    report.Gaps,
 		Ignored: check.Published(ignored),
 		Notes:   append(failures(results), notes...),
