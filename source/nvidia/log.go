@@ -1,6 +1,7 @@
 package nvidia
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -50,6 +51,9 @@ func (s *KernelLog) Discover(_ context.Context, host *source.Host) (nfd.Features
 		encoded, _ := json.Marshal(log) // strings and numbers always marshal
 		return string(encoded) + "\n"
 	})
+	if log.Unmarked {
+		host.Notef("%s has no Xid, and does not look like a kernel's log: its lines have no times", cmp.Or(s.From, snapshot.file()))
+	}
 	if log.PassedOver > 0 {
 		host.Notef("passed over lines of the kernel's log that name an Xid, but are not the kernel's own report of one")
 	}

@@ -1,6 +1,8 @@
 package shell
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"github.com/nodeslice/nodeslice/internal/input/config"
@@ -22,6 +24,9 @@ func applyNVIDIAFlags(cmd *cobra.Command, c *config.Probe) {
 	for name, key := range map[string]*string{nvidiaSMIFlag: &c.NVIDIASMI, kernelLogFlag: &c.KernelLog} {
 		if cmd.Flags().Changed(name) {
 			*key = cmd.Flags().Lookup(name).Value.String()
+			if *key == "-" {
+				*key = os.Stdin.Name()
+			}
 		}
 	}
 }

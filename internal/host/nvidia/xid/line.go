@@ -45,6 +45,13 @@ func (f lineForms) message(line string) string {
 	return strings.ReplaceAll(line[len(f.prefix.FindString(line)):], "#012", "\n")
 }
 
+// isMarked reports whether a line has what only a log's lines have.
+func (f lineForms) isMarked(line string) bool {
+	_, isJSON := jsonEntry(line)
+	return isJSON || f.message(line) != line || f.field.MatchString(line) ||
+		strings.HasPrefix(line, "Linux version ") || strings.HasPrefix(line, "-- ") // journalctl's remarks
+}
+
 // entry is a message in one of the forms with named fields: journalctl's verbose,
 // export and JSON forms, and dmesg --json.
 type entry struct {

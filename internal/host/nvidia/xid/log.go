@@ -12,6 +12,9 @@ type Log struct {
 	Records []Record `json:"records"`
 	// PassedOver counts the lines that name an Xid but are not the kernel's report of one.
 	PassedOver int64 `json:"passedOver,omitempty"`
+	// Unmarked is true if the first lines have no time or other mark of a log. So it
+	// is with `dmesg -t`, but also with a file that was given by mistake.
+	Unmarked bool `json:"unmarked,omitempty"`
 }
 
 // Unmarshal reads a Log's JSON, and refuses what no log could have given.

@@ -16,6 +16,8 @@ const (
 	maxLine = 64 << 10
 	// maxEvents bounds the different events that need no reset, and again those that do.
 	maxEvents = 1024
+	// firstLines is how many lines are searched for the marks of a log.
+	firstLines = 50
 )
 
 // parser is an io.Writer that takes a log in pieces of any size.
@@ -31,6 +33,8 @@ type parser struct {
 	seen       map[Event]occurrences
 	total      int64
 	passedOver int64
+	// unmarked counts the lines before the first that looks like a log's, and is -1 after it.
+	unmarked int
 }
 
 type occurrences struct {
@@ -62,6 +66,11 @@ func (p *parser) Write(data []byte) (int, error) {
 func (p *parser) endLine() {
 	line := strings.TrimRight(string(p.line), "\r\n")
 	p.line = p.line[:0]
+	if line != "" && p.unmarked >= 0 && p.unmarked < firstLines {
+		if p.unmarked++; p.forms.isMarked(line) {
+			p.unmarked = -1
+		}
+	}
 	switch trimmed := strings.TrimSpace(line); {
 	case trimmed == "", trimmed[0] == '}', strings.Contains(line, " [s="): // the last heads a verbose entry
 		p.endEntry()
@@ -132,7 +141,7 @@ func (p *parser) log() Log {
 	end.endLine()
 	end.endEntry()
 
-	log := Log{Records: []Record{}, PassedOver: end.passedOver}
+	log := Log{Records: []Record{}, PassedOver: end.passedOver, Unmarked: end.unmarked > 0 && len(end.seen) == 0}
 	for event, seen := range end.seen {
 		log.Records = append(log.Records, Record{event, seen.count, text.Hash(seen.text + strconv.Itoa(seen.repeats))})
 	}
