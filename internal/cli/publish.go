@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/cluster/publish"
 	"github.com/nodeslice/nodeslice/internal/input/config"
-	"github.com/nodeslice/nodeslice/internal/input/inventory"
 	"github.com/nodeslice/nodeslice/internal/translate"
 	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
@@ -100,36 +98,15 @@ func (a *app) publish(ctx context.Context, in shell.InputFlags, mapping mappingF
 	if err != nil {
 		return err
 	}
-	nodes, failed := inv.FeatureNodes(), 0
-	for _, node := range nodes {
-		report, err := a.publishNode(ctx, publisher, translator, inv, node)
-		a.printReport(report, write)
-		// One node's fault costs only that node, but a lost server would cost each a timeout.
-		if _, lost := errors.AsType[*url.Error](err); lost || err != nil && len(nodes) == 1 {
-			return err
-		} else if err != nil {
-			a.Notef("node %s: %v", node, err)
-			failed++
+	return publisher.PublishAll(ctx, inv, func(outcome publish.NodeOutcome) {
+		if outcome.Devices != nil {
+			a.Notes(emptyPoolNotes(outcome.Node, outcome.Devices))
 		}
-	}
-	if failed > 0 {
-		return fmt.Errorf("%d of %d nodes failed", failed, len(nodes))
-	}
-	return nil
-}
-
-func (a *app) publishNode(ctx context.Context, publisher *publish.Publisher, translator *translate.Translator, inv *inventory.Inventory, node string) (publish.Report, error) {
-	if publisher.Features {
-		if err := inv.CheckNoCopy(node); err != nil {
-			return publish.Report{}, fmt.Errorf("%w; leave it out, or use --only resourceslice", err)
+		a.printReport(outcome.Report, write)
+		if outcome.Err != nil {
+			a.Notef("node %s: %v", outcome.Node, outcome.Err)
 		}
-	}
-	spec := inv.Spec(node)
-	devices := translator.Devices(spec.Features)
-	if publisher.SliceVersion != "" {
-		a.Notes(emptyPoolNotes(node, devices))
-	}
-	return publisher.Publish(ctx, node, spec, devices)
+	})
 }
 
 func (a *app) unpublishCommand() *cobra.Command {
