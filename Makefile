@@ -3,6 +3,8 @@ export CGO_ENABLED := 0
 
 TOOLS := $(CURDIR)/.cache/bin
 
+SUITES ?= ./test/...
+
 .PHONY: build test
 
 build:
@@ -12,6 +14,6 @@ build:
 # whose changes the test cache would not see.
 test: tools
 	go test ./cmd/... ./internal/... ./source/...
-	go test -count=1 -p 1 -timeout 30m ./test/...
+	go test -count=1 -p 1 -timeout 30m $(SUITES)
 
 include mk/*.mk

@@ -18,3 +18,12 @@ NODES ?= 100,1000
 
 bench-fleet: tools
 	go test -tags bench -count 1 -timeout 60m -v ./test/fleet -nodes $(NODES)
+
+.PHONY: test-race
+
+# The race detector needs cgo, and so a second build of every library. The first
+# two commands share that build. go vet would analyse the libraries again, and lint has run it.
+test-race: tools
+	CGO_ENABLED=1 go test -race -vet=off ./internal/agent/... ./internal/machine/probe
+	CGO_ENABLED=1 go build -race -o bin/race/nodeslice ./cmd/nodeslice
+	NODESLICE_BINARY=$(CURDIR)/bin/race/nodeslice go test -count=1 -timeout 30m -parallel 4 ./test/agent

@@ -23,9 +23,10 @@ import (
 var capture = flag.String("root", "", "an unpacked capture to use for the machine")
 
 const (
-	idleTime   = 135 * time.Second // two default intervals, with their jitter
-	maxMiB     = 48
-	reconciles = 1000
+	idleTime = 135 * time.Second // two default intervals, with their jitter
+	// The rest of what is resident is the binary, which the kernel can drop and read again.
+	maxAnonymousMiB = 14
+	reconciles      = 1000
 )
 
 // large gives a node the capture, or else eight GPUs and 1,024 VFs with interfaces.
@@ -121,8 +122,8 @@ func benchIdle(n *node) {
 		writes := len(slices.DeleteFunc(slices.Clone(requests), func(r string) bool { return !isWrite(r) }))
 		n.t.Logf("%-10s idle for %v: %d requests, %d writes, %v of CPU; %.1f MiB resident (%.1f anonymous), peak %.1f",
 			p.name, idleTime, len(requests), writes, now.cpu-p.before.cpu, now.residentMiB, now.anonymousMiB, now.peakMiB)
-		if p.name == "nodeslice" && (len(requests) > 0 || now.residentMiB > maxMiB || p.process.Log() != logged) {
-			n.t.Errorf("want no request, no log line and at most %d MiB; requests: %v", maxMiB, requests)
+		if p.name == "nodeslice" && (len(requests) > 0 || now.anonymousMiB > maxAnonymousMiB || p.process.Log() != logged) {
+			n.t.Errorf("want no request, no log line and at most %d MiB of anonymous memory; requests: %v", maxAnonymousMiB, requests)
 		}
 	}
 }
@@ -150,8 +151,8 @@ func benchGrowth(n *node) {
 	n.t.Logf("over %d reconciles: anonymous memory %.1f to %.1f MiB, heap goal %.1f to %.1f MiB, goroutines %v to %v, open files %v to %v; %.1f MiB resident, peak %.1f",
 		reconciles, anonymous1, anonymous2, goal1, goal2, goroutines1, goroutines2, files1, files2, end.residentMiB, end.peakMiB)
 	// A sample may fall within a probe, which has goroutines and files of its own.
-	if end.residentMiB > maxMiB || anonymous2 > anonymous1*1.1 || goal2 > goal1*1.15 || goroutines2 > goroutines1+20 || files2 > files1+20 {
-		n.t.Errorf("want no growth, and at most %d MiB", maxMiB)
+	if anonymous2 > anonymous1*1.1 || goal2 > goal1*1.15 || goroutines2 > goroutines1+20 || files2 > files1+20 {
+		n.t.Error("want no growth")
 	}
 }
 

@@ -124,6 +124,9 @@ func Spawn(t testing.TB, env []string, program string, args ...string) *Process 
 	}()
 	t.Cleanup(func() {
 		p.Kill()
+		if _, report, found := strings.Cut(p.Log(), "WARNING: DATA RACE"); found {
+			t.Errorf("%s has a data race:%s", filepath.Base(program), report)
+		}
 		if lines := strings.SplitAfter(p.Log(), "\n"); t.Failed() {
 			t.Logf("end of the log of %s:\n%s", filepath.Base(program), strings.Join(lines[max(0, len(lines)-15):], ""))
 		}
