@@ -129,7 +129,7 @@ func (a *app) getFeatures(ctx context.Context, table *get.Table, subject get.Sub
 	if subject.Feature == schema.VF || subject.Feature == schema.Partition { // these are probed only on request
 		a.Config.Probe.Parts = []string{schema.Device{Feature: subject.Feature}.Kind()}
 	}
-	in.Keep = table.Needs
+	in.Keep, in.Check = table.Needs, subject.HasFindings()
 	return shell.Each(ctx, a.App, in,
 		func(m fleet.Machine) (get.Part, error) { return table.Machine(m.Name, m.Spec.Features), nil },
 		func(part get.Part) error {

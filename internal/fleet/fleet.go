@@ -12,6 +12,7 @@ import (
 	"github.com/nodeslice/nodeslice/internal/input/inventory"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/machine/probe"
+	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
 // Two arguments that are not the names of files.
@@ -87,7 +88,15 @@ type Loader struct {
 func (l *Loader) newInventory() *inventory.Inventory {
 	inv := inventory.New(l.Namespace)
 	inv.Keep = l.Keep
+	if l.Keep != nil && l.checksSaved() { // a check would take a dropped feature for lost hardware
+		inv.Keep = func(feature string) bool { return schema.Own(feature) || l.Keep(feature) }
+	}
 	return inv
+}
+
+// checksSaved reports whether saved and cluster nodes are checked, as probed ones always are.
+func (l *Loader) checksSaved() bool {
+	return l.Check || l.Config.Check.Spec != "" || len(l.Config.Check.Ignore) > 0
 }
 
 func (l *Loader) check() error {

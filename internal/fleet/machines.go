@@ -144,7 +144,8 @@ func each[T any](ctx context.Context, l *Loader, entries []entry, work func(Mach
 func (l *Loader) open(ctx context.Context, e entry) (Machine, error) {
 	m := Machine{Name: e.name, Source: displayName(e.path), Probed: e.probed}
 	if !e.probed {
-		if m.Spec = e.spec(); l.Check || l.Config.Check.Spec != "" || len(l.Config.Check.Ignore) > 0 {
+		m.Spec = e.spec()
+		if l.checksSaved() {
 			m.Outcome = l.prober.Recheck(m.Spec)
 		}
 		return m, nil

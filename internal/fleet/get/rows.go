@@ -79,7 +79,6 @@ func qualified(column string) func(yield func(feature, element string) bool) {
 
 // rows returns a machine's rows. described is false if it lacks what they are made of.
 func (s Subject) rows(node string, features nfd.Features) (rows []row, described bool) {
-	_, probed := features.Attributes[schema.Summary]
 	if s.Name == Nodes {
 		return []row{{node, s.nodeElements(features), &features}}, true
 	}
@@ -102,8 +101,11 @@ func (s Subject) rows(node string, features nfd.Features) (rows []row, described
 		maps.Copy(elements, attributes.Elements)
 		rows = append(rows, featureRow(node, elements, &features))
 	}
-	// A probed machine with nothing wrong may lack hw.finding.
-	return rows, hasInstances || hasAttributes || hasFlags || s.Feature == schema.FindingFeature && probed
+	if s.Feature == schema.FindingFeature { // a node that was never probed has none, whatever is wrong
+		_, probed := features.Attributes[schema.Summary]
+		return rows, probed || len(rows) > 0
+	}
+	return rows, hasInstances || hasAttributes || hasFlags
 }
 
 func (s Subject) nodeElements(features nfd.Features) map[string]string {

@@ -90,6 +90,9 @@ func unknownSubject(name string) error {
 	return fmt.Errorf("there is no %q to get: want nodes, gpus, nics, disks, dimms, findings, devices, or a feature that nodeslice explain lists", name)
 }
 
+// HasFindings reports whether the rows depend on the machines' findings.
+func (s Subject) HasFindings() bool { return s.Name == Nodes || s.Feature == schema.FindingFeature }
+
 // features lists what the subject's rows are made of. Where two have an element of the
 // same name, the first gives the column.
 func (s Subject) features() []string {

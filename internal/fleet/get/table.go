@@ -138,7 +138,7 @@ func (t *Table) columnsToKeep() []string {
 
 // Needs reports whether the table reads a feature.
 func (t *Table) Needs(feature string) bool {
-	if t.subject.Name == Devices || slices.Contains(t.subject.features(), feature) || feature == schema.Summary || feature == schema.FindingFeature {
+	if slices.Contains(t.subject.features(), feature) || t.subject.HasFindings() && schema.Own(feature) {
 		return true
 	}
 	for _, column := range t.named {

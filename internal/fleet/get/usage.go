@@ -90,7 +90,7 @@ func (u *Usage) AddDocument(doc *manifest.Document) error {
 	case "ResourceClaim":
 		// The spec differs between the versions of the API, and is not needed.
 		var claim resourcev1.ResourceClaim
-		if err := cmp.Or(doc.DecodeAt(manifest.Path{"metadata"}, &claim.ObjectMeta), doc.DecodeAt(manifest.Path{"status"}, &claim.Status)); err != nil {
+		if err := cmp.Or(doc.DecodeAt(manifest.Path{}.Field("metadata"), &claim.ObjectMeta), doc.DecodeAt(manifest.Path{}.Field("status"), &claim.Status)); err != nil {
 			return err
 		}
 		u.AddClaim(claim)
