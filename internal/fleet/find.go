@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -65,9 +66,25 @@ func find(path string) []input {
 		return []input{{path: path, probed: true}}
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		if machine := machineAround(path); machine != "" {
+			return []input{{path: path, err: fmt.Errorf("%s is only a part of a machine: name %s", path, machine)}}
+		}
 		return findBelow(path)
 	}
 	return []input{{path: path}}
+}
+
+// machineAround returns the machine in whose sys or proc a directory lies, or "". Such
+// a directory must not be searched: reading some of its files blocks, or wakes a device.
+func machineAround(dir string) string {
+	dir, _ = filepath.Abs(dir) // these fail only for a directory that cannot be searched either
+	dir, _ = filepath.EvalSymlinks(dir)
+	for parent := filepath.Dir(dir); parent != dir; dir, parent = parent, filepath.Dir(parent) {
+		if name := filepath.Base(dir); (name == "sys" || name == "proc") && exports.IsMachine(parent) {
+			return parent
+		}
+	}
+	return ""
 }
 
 // findBelow lists the captures and the files of objects below a directory, in name

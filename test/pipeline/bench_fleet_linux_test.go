@@ -21,9 +21,9 @@ import (
 	"github.com/nodeslice/nodeslice/test/rig"
 )
 
-// BenchmarkFleet runs get and report, as whole processes, on one JSON List of 500 nodes
+// BenchmarkGetAndReport runs get and report, as whole processes, on one JSON List of 500 nodes
 // and on one of 5,000. It also sets them against jq .kind, which only parses the file.
-func BenchmarkFleet(b *testing.B) {
+func BenchmarkGetAndReport(b *testing.B) {
 	binary, node := rig.Nodeslice(b), fleetNodes(b)
 	small, large := writeList(b, "json", 500, node), writeList(b, "json", 5000, node)
 	for _, test := range []struct {

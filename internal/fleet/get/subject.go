@@ -142,7 +142,7 @@ func (s Subject) layout() (usual, wide []string) {
 		return split("health product cores total_bytes gpus gpu_model nics disks",
 			"findings healthy_gpus vendor model_name packages threads numa_nodes rdma_nics disk_bytes firmware_version")
 	case s.Name == Devices:
-		return split("driver name model state taints claim pod", "pool address kind health")
+		return split("driver name model health state taints claim pod", "pool address kind")
 	case s.Feature == schema.FindingFeature:
 		return split("severity check device message", "")
 	case s.Feature == schema.Accelerator:
