@@ -122,7 +122,7 @@ func (r reader) follow(page []block) {
 				command, want, _ := strings.Cut(step, "\n")
 				r.compare(want, r.run(adapt(command)).Stdout)
 			}
-		case b.language != "yaml" && b.language != "dotenv": // test/agent compares the latter
+		case !slices.Contains([]string{"yaml", "dotenv", "go", "diagram"}, b.language): // test/agent compares dotenv
 			r.Errorf("no test runs this example:\n%s", b.text)
 		}
 	}

@@ -67,6 +67,9 @@ func (f *Finder) Sync(ctx context.Context, snapshot *agent.Snapshot) error {
 	if !snapshot.Leading || snapshot.ProbedAt.Equal(f.probedAt) && slices.Equal(snapshot.Overdue, f.overdue) {
 		return nil
 	}
+	if last := f.unclaimed.Load(); last != nil && slices.ContainsFunc(*last, func(key string) bool { return slices.Contains(snapshot.Overdue, key) }) {
+		return nil // the snapshot is from before the core had the last answer
+	}
 	f.unclaimed.Store(nil)
 	holders, err := f.findHolders(ctx, snapshot)
 	if err != nil {
