@@ -29,7 +29,7 @@ func TestReleaseWithoutCountersHandsNothingOutTwice(t *testing.T) {
 		return n, a
 	}
 
-	n, a := start("off")
+	n, a := start("gates-off")
 	for name, request := range map[string]string{"vf": partOf("vf", nicA, 1), "nic": request("nic", "nic", "0000:95:00.0", "")} {
 		n.claim(name, request)
 		n.allocated(name)
@@ -49,6 +49,6 @@ func TestReleaseWithoutCountersHandsNothingOutTwice(t *testing.T) {
 
 	a.stop()
 	w.RestartAPIServer(t, "--feature-gates=DRAPartitionableDevices=true,DRAConsumableCapacity=true")
-	n, _ = start("on")
+	n, _ = start("gates-on")
 	n.pool("the shared NIC", func(p pool) error { return equal(p["nic-0000-95-00-0"].AllowMultipleAllocations != nil, true) })
 }
