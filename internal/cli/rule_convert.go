@@ -11,6 +11,7 @@ import (
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/lint"
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/fleet/tally"
+	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 )
 
@@ -53,7 +54,11 @@ func (a *app) ruleConvert(flags ruleConvertFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	converter := convert.New(translator, a.Config.Mapping.Offer)
+	offer := a.Config.Mapping.Offer
+	if offer == nil {
+		offer = config.DefaultOffer()
+	}
+	converter := convert.New(translator, a.Config.Claims.WithParts(offer))
 	converter.Literal = flags.literal
 	mistakes := lint.ErrorsByRule(objects)
 	var all []resourcev1.DeviceClass

@@ -153,6 +153,11 @@ func setUp(t *testing.T, c *rig.Cluster, binary string, cases []claimCase) strin
 		features.WriteString(strings.ReplaceAll(machine, "NODE", test.name))
 		objects.WriteString(test.manifests() + test.pod())
 	}
+	for name := range podCases() {
+		c.AddNode(t, name)
+		features.WriteString(strings.ReplaceAll(machine, "NODE", name))
+	}
+	c.Apply(t, amdClass)
 	c.Apply(t, rig.Run(t, features.String(), binary, "translate").Stdout)
 	c.Apply(t, objects.String())
 	return write(t, features.String())
@@ -198,38 +203,12 @@ func TestClaimTestAgreesWithScheduler(t *testing.T) {
 		}
 	})
 
-	t.Run("refused", func(t *testing.T) {
-		const gpu = "deviceClassName: gpu.hw.nodeslice.dev"
-		for _, devices := range []string{
-			"requests: [{name: a}]",
-			"requests: [{name: A, exactly: {" + gpu + "}}]",
-			"requests: [{name: a, exactly: {}}]",
-			"requests: [{name: a, exactly: {" + gpu + ", count: -1}}]",
-			"requests: [{name: a, exactly: {" + gpu + ", allocationMode: Some}}]",
-			"requests: [{name: a, exactly: {" + gpu + ", allocationMode: All, count: 2}}]",
-			"requests: [{name: a, exactly: {" + gpu + ", selectors: [{}]}}]",
-			"requests: [{name: a, exactly: {" + gpu + ", selectors: [{cel: {expression: 'device.nothing'}}]}}]",
-			"requests: [{name: a, exactly: {" + gpu + ", tolerations: [{operator: Exists, value: x}]}}]",
-			"requests: [{name: a, exactly: {" + gpu + ", tolerations: [{operator: In}]}}]",
-			"requests: [{name: a, exactly: {" + gpu + ", tolerations: [{effect: PreferNoSchedule}]}}]",
-			"requests: [{name: a, exactly: {" + gpu + ", tolerations: [{key: 'a b'}]}}]",
-			"requests: [{name: a, exactly: {" + gpu + "}}, {name: a, exactly: {" + gpu + "}}]",
-			"requests: [{name: a, exactly: {" + gpu + "}}], constraints: [{}]",
-			"requests: [{name: a, exactly: {" + gpu + "}}], constraints: [{matchAttribute: numa_node}]",
-			"requests: [{name: a, exactly: {" + gpu + "}}], constraints: [{distinctAttribute: numa_node}]",
-			"requests: [{name: a, exactly: {" + gpu + "}}], constraints: [{requests: [b], matchAttribute: example.com/a}]",
-			"requests: [{name: a, exactly: {" + gpu + "}}], config: [{requests: [b], opaque: {driver: example.com, parameters: {a: 1}}}]",
-		} {
-			text := claimCase{name: "refused", devices: devices}.manifests()
-			if run := rig.Run(t, text, binary, "claim", "test", "-c", "-", "-f", features); run.Status != 2 || c.TryApply(t, text) == nil {
-				t.Errorf("%s: not refused by both; claim test has status %d", devices, run.Status)
-			}
-		}
-	})
+	t.Run("pods", func(t *testing.T) { checkPods(t, c, binary) })
+	t.Run("admission", func(t *testing.T) { checkAdmission(t, c) })
 }
 
-// scheduled waits for the scheduler's decision on a pod, and returns its devices.
-func scheduled(t *testing.T, c *rig.Cluster, name string) (bound bool, devices []string) {
+// decision waits until the scheduler has bound a pod or turned it down.
+func decision(t *testing.T, c *rig.Cluster, name string) (bound bool) {
 	rig.Eventually(t, "a decision on "+name, func() error {
 		pod, err := c.Client.CoreV1().Pods("default").Get(t.Context(), name, metav1.GetOptions{})
 		if err != nil {
@@ -241,6 +220,12 @@ func scheduled(t *testing.T, c *rig.Cluster, name string) (bound bool, devices [
 		}
 		return nil
 	})
+	return bound
+}
+
+// scheduled is decision, with the devices of the claim that has the pod's name.
+func scheduled(t *testing.T, c *rig.Cluster, name string) (bound bool, devices []string) {
+	bound = decision(t, c, name)
 	held, err := c.Client.ResourceV1().ResourceClaims("default").Get(t.Context(), name, metav1.GetOptions{})
 	rig.Check(t, err)
 	if held.Status.Allocation != nil {

@@ -3,6 +3,7 @@ package authoring
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -42,6 +43,10 @@ func TestOtherYAMLExamples(t *testing.T) {
 				rig.MustRun(t, binary, "translate", "--config", file("config.yaml", b.text), "--root", machine, "--node-name", "gpu-1")
 			case strings.HasPrefix(b.text, "matchFeatures:"):
 				rig.MustRun(t, binary, "rule", "lint", "--strict", file("rule.yaml", ruleHead+strings.ReplaceAll(b.text, "\n", "\n    ")))
+			case strings.HasPrefix(b.text, "# .github/"), strings.HasPrefix(b.text, "# .pre-commit"):
+				command := regexp.MustCompile(`nodeslice (rule lint .*)`).FindStringSubmatch(b.text)[1]
+				rig.Check(t, os.CopyFS(filepath.Join(dir, "rules"), os.DirFS(rig.Manifests("examples"))))
+				rig.MustRun(t, "bash", "-c", `cd "$1" && "$0" `+command, binary, dir)
 			case strings.HasPrefix(b.text, "# kustomization.yaml"):
 				rig.Check(t, os.CopyFS(filepath.Join(dir, "../manifests"), os.DirFS(rig.Manifests(""))))
 				file("kustomization.yaml", b.text)

@@ -19,6 +19,7 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/authoring/rule"
+	"github.com/nodeslice/nodeslice/internal/authoring/rule/lint"
 	"github.com/nodeslice/nodeslice/internal/cluster/kube"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/test/rig"
@@ -106,6 +107,24 @@ func TestRuleTestAgreesWithNFDMaster(t *testing.T) {
 	c.Apply(t, read(t, nodesFile))
 	c.Apply(t, read(t, rulesFile))
 	cluster := []string{"--cluster", "--kubeconfig", c.Kubeconfig}
+
+	t.Run("lint", func(t *testing.T) {
+		// The same findings, although the cluster has sorted the keys and dropped the comments.
+		messages := func(args ...string) (all []string) {
+			var out struct{ Findings []lint.Finding }
+			run := rig.Run(t, "", c.CLI(t).Binary, slices.Concat([]string{"rule", "lint", "-o", "json"}, args, cluster)...)
+			if err := json.Unmarshal([]byte(run.Stdout), &out); err != nil {
+				t.Fatal(err, run.Stderr)
+			}
+			for _, f := range out.Findings {
+				all = append(all, f.Message)
+			}
+			return slices.Compact(slices.Sorted(slices.Values(all)))
+		}
+		if want, got := messages(rulesFile), messages(); len(want) == 0 || !slices.Equal(got, want) {
+			t.Error(cmp.Diff(want, got))
+		}
+	})
 
 	master := c.StartNFDMaster(t, "-enable-taints", "-feature-gates", "NodeFeatureGroupAPI=true")
 	waitForNodes(t, c, predicted)

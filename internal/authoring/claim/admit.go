@@ -103,6 +103,9 @@ func (d dropper) dropFromRequest(tolerations *[]resourcev1.DeviceToleration, cap
 }
 
 func (c *Cluster) validate(o object) field.ErrorList {
+	if o.class != nil { // only the name that comes of a class's generateName is checked
+		o.meta.Name, o.meta.GenerateName = generatedName(o.meta), ""
+	}
 	errs, v := validateMetadata(o.meta, o.claim != nil), validator{c.Gates.cel()}
 	switch {
 	case o.class != nil:

@@ -46,9 +46,14 @@ func (t *tester) explain(ctx context.Context, s site, c Claim) []Obstacle {
 			f := t.sift(ctx, o, devices)
 			candidates[o.name], obstacles = f.left, append(obstacles, f.verdict()...)
 		}
-		if !fits([]resourcev1.DeviceRequest{request}) {
-			why = append(why, obstacles...)
+		alone := []resourcev1.DeviceRequest{request}
+		if fits(alone) {
+			continue
 		}
+		if counters := t.exhaustedCounters(ctx, s, []Claim{{Name: c.Name, Devices: resourcev1.DeviceClaim{Requests: alone}}}); counters != nil {
+			obstacles = counters
+		}
+		why = append(why, obstacles...)
 	}
 	switch requests, constraints := c.Devices.Requests, c.Devices.Constraints; {
 	case why != nil:

@@ -21,9 +21,7 @@ func validateMetadata(meta metav1.ObjectMeta, namespaced bool) field.ErrorList {
 	if !namespaced {
 		meta.Namespace = ""
 	}
-	if meta.Name == "" && meta.GenerateName != "" {
-		meta.Name = text.Cut(meta.GenerateName, 58) + "xxxxx"
-	}
+	meta.Name = generatedName(meta)
 	path := field.NewPath("metadata")
 	errs := apivalidation.ValidateObjectMeta(&meta, namespaced, apivalidation.NameIsDNSSubdomain, path)
 	standard := []string{"kubernetes", metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}
@@ -33,6 +31,14 @@ func validateMetadata(meta metav1.ObjectMeta, namespaced bool) field.ErrorList {
 		}
 	}
 	return errs
+}
+
+// generatedName returns the name, or else one that the server could make of generateName.
+func generatedName(meta metav1.ObjectMeta) string {
+	if meta.Name == "" && meta.GenerateName != "" {
+		return text.Cut(meta.GenerateName, 58) + "xxxxx"
+	}
+	return meta.Name
 }
 
 // validateClaimMetadata checks what a template gives to its claims.

@@ -145,11 +145,13 @@ func (p podTrial) tryNode(ctx context.Context, s site) (NodeResult, error) {
 func podObstacles(claims []Claim, parts []NodeResult) (why []Obstacle) {
 	for i, part := range parts {
 		for _, o := range part.Why {
-			if o.Cause == CauseCounter { // each claim has the same ones
-				return part.Why
-			}
-			if o.Claim = claims[i].Name; o.Message != fitsAlone {
+			switch {
+			case o.Message == fitsAlone:
+			case o.Cause != CauseCounter:
+				o.Claim = claims[i].Name
 				why = append(why, o)
+			case !slices.ContainsFunc(why, func(other Obstacle) bool { return other.Message == o.Message }):
+				why = append(why, o) // all claims can have run out of one counter
 			}
 		}
 	}

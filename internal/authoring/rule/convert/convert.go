@@ -76,6 +76,9 @@ func (c *Converter) Rule(r nfd.Rule) (classes []resourcev1.DeviceClass, notes []
 	}
 
 	for _, written := range wanted {
+		if !c.Literal {
+			written = mergeDeviceLists(written)
+		}
 		var terms []nfd.FeatureMatcherTerm
 		for _, term := range written {
 			own, inexact := c.onOwnFeatures(term)
@@ -116,13 +119,7 @@ func (c *Converter) name(rule string) string {
 	return name
 }
 
-func (c *Converter) offersByName(feature string) bool {
-	return slices.ContainsFunc(c.offer, func(s config.Selector) bool { return s.Feature == feature })
-}
-
-func (c *Converter) offers(feature string) bool {
-	return c.offersByName(feature) || c.offersByName(config.AllFeatures)
-}
+func (c *Converter) offers(feature string) bool { return config.Offers(c.offer, feature) }
 
 // caveats tells where a term on a device's feature and its CEL can differ.
 func (c *Converter) caveats(term nfd.FeatureMatcherTerm) (notes []string) {

@@ -112,7 +112,8 @@ func (w *rewrite) functions() (matched, rest []function) {
 	return matched, rest
 }
 
-func (w *rewrite) pci(pciIsOffered bool) {
+// pci converts a term on pci.device. offers says which features the agent offers.
+func (w *rewrite) pci(offers func(feature string) bool) {
 	matched, rest := w.functions()
 	kinds, layers := sets.New[string](), sets.New[string]()
 	for _, f := range matched {
@@ -123,6 +124,10 @@ func (w *rewrite) pci(pciIsOffered bool) {
 
 	shared := []string{schema.ElemVendor, schema.ElemDevice, "sriov_totalvfs"}
 	same, byClass := w.pick(shared...), w.expressions[schema.ElemClass] != nil
+	if vendor := same[schema.ElemVendor]; (vendor == nil || vendor.Op == nfd.MatchDoesNotExist) && w.listed(schema.ElemDevice)[0] == anyID {
+		// Some accelerators and network ports are on other buses.
+		same[schema.ElemAddress] = &nfd.MatchExpression{Op: nfd.MatchExists}
+	}
 	accelerators := sets.List(kinds.Clone().Delete(kindNIC, kindOther))
 	switch {
 	case !byClass:
@@ -140,15 +145,30 @@ func (w *rewrite) pci(pciIsOffered bool) {
 			w.add(schema.NIC, same, nfd.MatchExpressionSet{"link_layer": {Op: nfd.MatchDoesNotExist}})
 		}
 	}
+	if offers(schema.VF) {
+		w.addVFs(kinds)
+	}
 	if w.terms != nil {
 		w.noteLeftOut("accelerators and network ports", append(shared, schema.ElemClass)...)
 	}
-	if kinds.Has(kindOther) || pciIsOffered || w.terms == nil {
+	if kinds.Has(kindOther) || offers(schema.PCI) || w.terms == nil {
 		all := append(shared, schema.ElemClass, "subsystem_vendor", "subsystem_device")
 		w.add(schema.PCI, w.pick(all...))
 		w.noteLeftOut("the devices of "+schema.PCI, all...)
 	}
 	w.noteAbsent("sriov_totalvfs", "0")
+}
+
+// addVFs selects virtual functions by their own ids and by the kind of their parent.
+func (w *rewrite) addVFs(kinds sets.Set[string]) {
+	own := w.pick(schema.ElemVendor, schema.ElemDevice, "sriov_totalvfs")
+	if parents := sets.List(kinds.Clone().Delete(kindOther)); w.expressions[schema.ElemClass] != nil {
+		if len(parents) == 0 {
+			return
+		}
+		own[schema.ElemParentKind] = in(parents...)
+	}
+	w.add(schema.VF, own)
 }
 
 // noteClasses tells where the kinds that a class selects are not the PCI classes that

@@ -9,6 +9,7 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/authoring/rule"
+	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
@@ -26,12 +27,12 @@ type rewrite struct {
 func (c *Converter) onOwnFeatures(term nfd.FeatureMatcherTerm) (terms []nfd.FeatureMatcherTerm, notes []string) {
 	feature := strings.ToLower(term.Feature)
 	convert := map[string]func(*rewrite){
-		"pci.device":     func(w *rewrite) { w.pci(c.offers(schema.PCI)) },
+		"pci.device":     func(w *rewrite) { w.pci(c.offers) },
 		"network.device": (*rewrite).network,
 		"storage.block":  (*rewrite).storage,
 	}[feature]
 	sets, ok := expressionSets(term)
-	if convert == nil || !ok || c.Literal || c.offersByName(feature) {
+	if convert == nil || !ok || c.Literal || slices.ContainsFunc(c.offer, func(s config.Selector) bool { return s.Feature == feature }) {
 		return []nfd.FeatureMatcherTerm{term}, nil
 	}
 	for _, expressions := range sets {
@@ -40,6 +41,30 @@ func (c *Converter) onOwnFeatures(term nfd.FeatureMatcherTerm) (terms []nfd.Feat
 		terms, notes = append(terms, w.terms...), append(notes, w.notes...)
 	}
 	return terms, notes
+}
+
+// mergeDeviceLists makes one term of those on pci.device that differ only in the device
+// ids that they list. Vendors' rules have a matchAny branch for each of up to a hundred
+// cards, which one by one would pass the size limit of a selector.
+func mergeDeviceLists(alternatives nfd.FeatureMatcher) (merged nfd.FeatureMatcher) {
+	lists := map[string]*nfd.MatchExpression{} // by the other expressions
+	for _, term := range alternatives {
+		rest := nfd.MatchExpressionSet(maps.Collect(rule.Expressions(term)))
+		devices := rest[schema.ElemDevice]
+		if term.Feature != "pci.device" || term.MatchName != nil || devices == nil || devices.Op != nfd.MatchIn {
+			merged = append(merged, term)
+			continue
+		}
+		delete(rest, schema.ElemDevice)
+		key := fmt.Sprint(rest)
+		if lists[key] == nil {
+			lists[key] = in()
+			rest[schema.ElemDevice] = lists[key]
+			merged = append(merged, nfd.FeatureMatcherTerm{Feature: term.Feature, MatchExpressions: &rest})
+		}
+		lists[key].Value = append(lists[key].Value, devices.Value...)
+	}
+	return merged
 }
 
 // expressionSets returns the sets of expressions of which a device must meet one. It
