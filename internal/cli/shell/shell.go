@@ -63,7 +63,7 @@ func (a *App) Execute(root *cobra.Command, args []string) int {
 			cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 		}
 	}
-	refuseSecondValues(root)
+	a.refuseSecondValues(root)
 
 	err := root.Execute()
 	a.EndProgress()
