@@ -150,7 +150,9 @@ func locate(e source.Elements, host *source.Host, bus *source.PCIBus, dir, place
 	e.Int(schema.ElemNUMANode, controller.Details().NUMANode)
 	e.Set("pcie_root", controller.Root)
 	e.Text(schema.ElemSlot, host.Slot(controller))
-	e.Text("path", strings.Trim(controller.Address+"-"+kind+"-"+port, "-"))
+	if kind != "" || host.Export() == "" {
+		e.Text("path", strings.Trim(controller.Address+"-"+kind+"-"+port, "-"))
+	}
 }
 
 // attachment names the bus and the disk's place on it. below is the part of the

@@ -35,6 +35,22 @@ func rootOf(address string) string {
 	return "pci" + address[:max(strings.LastIndex(address, ":"), 0)]
 }
 
+// markGPUVFs is for exports that do not tell VFs apart. A NIC's are known by their
+// names, but a GPU's are named like the GPU. No card has two GPUs on one bus, so
+// what follows a GPU at the start of its bus is a VF of it.
+func markGPUVFs(functions []function) {
+	type kind struct{ bus, vendor, class string }
+	gpus := map[kind]string{}
+	for i, f := range functions {
+		isGPU := strings.HasPrefix(f.class, "03") || f.class == "1200" && f.vendor == "1002"
+		if k := (kind{rootOf(f.address), f.vendor, f.class}); isGPU && strings.HasSuffix(f.address, ":00.0") {
+			gpus[k] = f.address
+		} else {
+			functions[i].physFn = gpus[k]
+		}
+	}
+}
+
 // addFunctions comes before the interfaces and disks of those functions.
 func (m *machine) addFunctions(functions []function) error {
 	byAddress := map[string]function{}

@@ -63,7 +63,9 @@ func (h hwloc) addSystem() {
 		h.File("proc/cpuinfo", fields("CPU implementer", cpu("CPUImplementer"), "CPU architecture", cpu("CPUArchitecture"),
 			"CPU part", cpu("CPUPart"), "CPU revision", cpu("CPURevision"), "model name", cpu("CPUModel")))
 	case strings.HasPrefix(cpu("CPUModel"), "POWER"):
-		h.File("proc/cpuinfo", fields("cpu", cpu("CPUModel"), "platform", h.info("PlatformName"), "model", h.info("PlatformModel")))
+		machine := h.info("PlatformModel") // "PowerNV 8335-GTW" or "CHRP IBM,9009-42A"
+		model := strings.TrimPrefix(strings.TrimPrefix(machine, "PowerNV "), "CHRP ")
+		h.File("proc/cpuinfo", fields("cpu", cpu("CPUModel"), "platform", h.info("PlatformName"), "model", model, "machine", machine))
 	default:
 		h.File("proc/cpuinfo", fields("vendor_id", cpu("CPUVendor"), "model name", cpu("CPUModel"),
 			"cpu family", cpu("CPUFamilyNumber"), "model", cpu("CPUModelNumber"), "stepping", cpu("CPUStepping")))

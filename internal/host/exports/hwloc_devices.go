@@ -49,6 +49,9 @@ func (h hwloc) addDevices() error {
 			if ids := idsPattern.FindStringSubmatch(o.IDs); ids != nil {
 				f.class, f.vendor, f.device, f.subsystemVendor, f.subsystemDevice = ids[1], ids[2], ids[3], ids[4], ids[5]
 			}
+			if f.vendor == "0000" { // hwloc could not read the ids
+				f.vendor, f.device = "", ""
+			}
 			functions, at.function = append(functions, f), o.Address
 		case o.Type == "Bridge": // a host bridge, as it has no address
 			if bus := rootPattern.FindStringSubmatch(o.Buses); bus != nil {
@@ -61,6 +64,7 @@ func (h hwloc) addDevices() error {
 	}
 	visit(&h.Machine, hwlocPlace{near: &h.Machine})
 
+	markGPUVFs(functions)
 	if err := h.addFunctions(functions); err != nil {
 		return err
 	}

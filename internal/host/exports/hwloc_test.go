@@ -76,3 +76,13 @@ func TestAnExportWithoutDevicesDoesNotSayThatThereAreNone(t *testing.T) {
 		t.Errorf("the notes do not say why: %s", notes)
 	}
 }
+
+func TestAGPUsVFsAreNoGPUs(t *testing.T) {
+	export := `<topology version="2.0"><object type="Machine" cpuset="0x1">`
+	// A card with two VFs, and then two cards that a guest has on one bus.
+	for _, address := range []string{"08:00.0", "08:00.4", "08:01.0", "10:1c.0", "10:1d.0"} {
+		export += `<object type="PCIDev" pci_busid="0000:` + address + `" pci_type="0302 [10de:25b6] [10de:0000] a1"/>`
+	}
+	machinetest.CheckInstances(t, featuresOf(t, save(t, export+"</object></topology>")).Instances[schema.Accelerator],
+		want{"address": "0000:08:00.0"}, want{"address": "0000:10:1c.0"}, want{"address": "0000:10:1d.0"})
+}
