@@ -53,7 +53,7 @@ func startBrowser(t *testing.T) *browser {
 	replies, repliesOut, err := os.Pipe()
 	check(t, err)
 	// The sandbox cannot start as root. No host name resolves, so nothing leaves the machine.
-	cmd := exec.Command("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
+	cmd := exec.Command("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--hide-scrollbars",
 		"--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
 		"--remote-debugging-pipe", "--user-data-dir="+t.TempDir())
 	cmd.ExtraFiles = []*os.File{commandsIn, repliesOut}

@@ -152,6 +152,7 @@ func TestReport(t *testing.T) {
 		b.emulate(t, widthOfA4, "print", "dark")
 		b.eval(t, `dispatchEvent(new Event("beforeprint"))`)
 		b.want(t, `getComputedStyle(document.querySelector(".paper")).fill`, "rgb(255, 255, 255)")
+		b.want(t, `getComputedStyle(document.body).backgroundColor`, "rgb(255, 255, 255)")
 		b.want(t, cutOff, "")
 		b.screenshot(t, "report-print")
 	})

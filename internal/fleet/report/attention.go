@@ -46,6 +46,12 @@ type issue struct {
 // Machines counts the machines that have the issue.
 func (i issue) Machines() int { return len(i.nodes) }
 
+// NextStep says what to do about the issue, if the check is one of this release's.
+func (i issue) NextStep() string {
+	check, _ := schema.CheckNamed(i.Check)
+	return check.NextStep
+}
+
 // findingCase is one finding, and the nodes on which it was made.
 type findingCase struct {
 	schema.Finding

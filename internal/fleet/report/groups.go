@@ -35,11 +35,11 @@ type group struct {
 	Title, State string
 	Parts        []part
 	Nodes        excerpt
-	// Changes leads from the group with the number Baseline to this one. Odd is true
-	// if that group is larger, and of the same type of machine.
+	// Changes leads from the group with the number Baseline to this one. Variant is true
+	// if that group is of the same type of machine, or differs in little.
 	Baseline int
 	Changes  excerpt
-	Odd      bool
+	Variant  bool
 	// Picture shows the first of the nodes.
 	Picture template.HTML
 }
@@ -60,11 +60,10 @@ func describeGroups(sorted []*diff.Group, examples map[*diff.Group]nfd.Features)
 			Nodes: excerptOf(compared.Nodes, maxNames), Baseline: numberByNode[compared.ComparedWith],
 			Changes: excerptOf(changeLines(compared.Changes), maxChanges),
 		}
-		if base := g.Baseline - 1; base >= 0 {
-			g.Odd = types[i] != "" && types[i] == types[base] && len(sorted[base].Nodes) > len(compared.Nodes)
-		}
+		base := g.Baseline - 1
+		g.Variant = base >= 0 && g.Changes.Total > 0 && (types[i] != "" && types[i] == types[base] || g.Changes.Total <= fewChanges)
 		// A machine that differs only in its health is listed with its findings already.
-		if g.Odd && slices.ContainsFunc(compared.Changes, changesHardware) {
+		if g.Variant && rare(compared, sorted[base]) && slices.ContainsFunc(compared.Changes, changesHardware) {
 			all.OddMachines += len(compared.Nodes)
 			if len(all.Odd) < maxOdd && i < maxGroups {
 				all.Odd = append(all.Odd, g)
@@ -86,23 +85,13 @@ func describeGroups(sorted []*diff.Group, examples map[*diff.Group]nfd.Features)
 	return all
 }
 
-// changeLines has devices that came or went first, since they explain the rest.
-func changeLines(changes []diff.Change) []string {
-	var devices, others []string
-	for _, change := range changes {
-		if change.Change != diff.Changed && change.Feature != schema.FindingFeature {
-			devices = append(devices, change.String())
-		} else {
-			others = append(others, change.String())
-		}
-	}
-	return append(devices, others...)
-}
+// fewChanges is the number of differences up to which two machines count as one type.
+const fewChanges = 3
 
-// changesHardware is false for a finding, and for a device whose health has changed.
-func changesHardware(change diff.Change) bool {
-	return change.Feature != schema.FindingFeature &&
-		!slices.ContainsFunc(change.Elements, func(e diff.ElementChange) bool { return e.Name == schema.ElemHealth })
+// rare reports whether a variant is more likely a mishap than a second configuration.
+func rare(variant, usual *diff.Group) bool {
+	n, others := len(variant.Nodes), len(usual.Nodes)
+	return n == 1 && others > 1 || 5*n <= others
 }
 
 func partsOf(m view.Machine) []part {

@@ -13,6 +13,7 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/fleet"
+	"github.com/nodeslice/nodeslice/internal/machine/check"
 	"github.com/nodeslice/nodeslice/internal/machine/diff"
 	"github.com/nodeslice/nodeslice/internal/machine/picture"
 	"github.com/nodeslice/nodeslice/internal/machine/view"
@@ -41,6 +42,7 @@ type Report struct {
 
 	tables    *tables
 	attention attention
+	gaps      gaps
 	totals    totals
 }
 
@@ -57,6 +59,7 @@ func New() *Report {
 		comparison: diff.New(false),
 		examples:   map[*diff.Group]nfd.Features{},
 		tables:     newTables(),
+		gaps:       gaps{},
 		totals:     totals{States: map[string]int{}},
 	}
 }
@@ -66,6 +69,7 @@ type Entry struct {
 	name     string
 	features nfd.Features
 	machine  view.Machine
+	gaps     []check.Gap
 	compared diff.Prepared
 	rows     [][]row // for each table
 }
@@ -73,7 +77,7 @@ type Entry struct {
 // Prepare does the slow part of adding a machine. It is safe for concurrent use.
 func (r *Report) Prepare(m fleet.Machine) Entry {
 	name, machine := text.Printable(m.Name), view.New(m.Spec.Features)
-	return Entry{name, m.Spec.Features, machine, r.comparison.Prepare(name, m.Spec), r.tables.rowsOf(machine)}
+	return Entry{name, m.Spec.Features, machine, m.Gaps, r.comparison.Prepare(name, m.Spec), r.tables.rowsOf(machine)}
 }
 
 // Add adds a machine.
@@ -85,6 +89,7 @@ func (r *Report) Add(e Entry) {
 	r.nodes, r.groupOf = append(r.nodes, e.name), append(r.groupOf, group)
 	r.tables.add(e.rows)
 	r.attention.add(e.name, e.machine)
+	r.gaps.add(e.name, e.gaps)
 
 	r.totals.States[state(e.machine)]++
 	for _, gpu := range e.machine.GPUs() {
@@ -116,6 +121,7 @@ type page struct {
 	totals
 	Unreadable, Unknown excerpt
 	Problems, Notes     []issue
+	Gaps                []gapLine
 	groups
 	Data data
 
@@ -136,6 +142,7 @@ func (r *Report) Write(w io.Writer, unreadable []string) error {
 		totals:     r.totals,
 		Unreadable: excerptOf(unreadable, maxUnreadable),
 		Unknown:    excerptOf(r.attention.unknown, maxNames),
+		Gaps:       r.gaps.lines(),
 		Style:      template.CSS(pageStyle + picture.Style),
 		Script:     template.JS(pageScript),
 		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),

@@ -112,10 +112,18 @@ func (c *Comparison) sameMemory(a, b machine) bool {
 func (c *Comparison) Report() Report {
 	groups := slices.Clone(c.groups)
 	slices.SortStableFunc(groups, func(a, b *Group) int { return len(b.Nodes) - len(a.Nodes) })
+	largestOfModel := map[string]*Group{}
 	for i, group := range groups {
-		for j, baseline := range groups[:min(i, maxBaselines)] {
+		baselines := groups[:min(i, maxBaselines)]
+		// In a fleet of many models, a group's own may not be among the largest.
+		if model := group.machine.model(); largestOfModel[model] == nil {
+			largestOfModel[model] = group
+		} else {
+			baselines = append(slices.Clip(baselines), largestOfModel[model])
+		}
+		for j, baseline := range baselines {
 			if j > 0 && len(baseline.Nodes) == len(group.Nodes) {
-				break
+				continue
 			}
 			if changes := c.changes(baseline.machine, group.machine); j == 0 || len(changes) < len(group.Changes) {
 				group.ComparedWith, group.Changes = baseline.Nodes[0], changes
@@ -123,4 +131,10 @@ func (c *Comparison) Report() Report {
 		}
 	}
 	return Report{Groups: groups}
+}
+
+// model names the machine's product and processor.
+func (m machine) model() string {
+	system, cpu := m[key{feature: schema.System, shape: schema.Attributes}], m[key{feature: schema.CPU, shape: schema.Attributes}]
+	return system["product"] + "\n" + cpu["model_name"]
 }

@@ -128,11 +128,11 @@ func (b *bridge) draw(x, cardX int) branch {
 	return branch{c.block(top - cardGap), x, middle, b.address, nil}
 }
 
-// wire draws the line to a branch. Its last stretch is a card's link: the more
-// lanes, the thicker.
+// wire draws the line to a branch. A card's link is labelled, and the more lanes
+// it has, the thicker it is.
 func (c *canvas) wire(from int, to branch) {
-	c.horizontal("wire", from, to.x, to.y, thinWire)
 	if to.card == nil || to.card[0].Link() == "" {
+		c.horizontal("wire", from, to.x, to.y, thinWire)
 		return
 	}
 	class := ""
@@ -140,7 +140,7 @@ func (c *canvas) wire(from int, to branch) {
 		class = m.class()
 	}
 	lanes := min(max(to.card[0].Int("link_width"), 1), 16)
-	c.horizontal("wire"+class, to.x-linkWidth, to.x, to.y, thinWire+float64(lanes-1)*0.25)
+	c.horizontal("wire"+class, from, to.x, to.y, thinWire+float64(lanes-1)*0.25)
 	c.centered(labelFont().with(class), to.x-linkWidth/2, to.y-6, linkWidth-4, to.card[0].Link())
 }
 
@@ -150,6 +150,6 @@ func (b *bridge) box() block {
 	c.box(b.kind+b.mark.class(), bridgeWidth, bridgeHeight, 5)
 	c.centered(labelFont().with(" kind"), bridgeWidth/2, 13, bridgeWidth-6, "PCIe "+b.kind)
 	c.centered(labelFont(), bridgeWidth/2, 26, bridgeWidth-6, b.address)
-	c.badge(b.mark, bridgeWidth-1, -1)
+	c.badge(b.mark, bridgeWidth-6, -5)
 	return c.block(bridgeHeight)
 }

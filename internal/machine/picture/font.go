@@ -63,8 +63,11 @@ func (f font) wrap(text string, width int) []string {
 		if len(lines) == maxLines-1 {
 			return append(lines, text[:f.fitting(text, width-f.size)]+"…")
 		}
+		if text[end] == ' ' {
+			end++ // a space at the end of a line is dropped, so it takes no room
+		}
 		for _, after := range []string{separator, " ", ","} {
-			if i := strings.LastIndex(text[:end], after); i > end/3 {
+			if i := strings.LastIndex(text[:end], after); i > end/6 {
 				end = i + len(after)
 				break
 			}

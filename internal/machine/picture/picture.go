@@ -91,8 +91,7 @@ func (l *layout) memory(width int) block {
 		}
 		rows = append(rows, row(chipWidth+gap, chips...))
 	}
-	slots := words.If(l.Memory.Int("dimm_slots") > 0, fmt.Sprintf("%d of %d slots filled", len(l.DIMMs), l.Memory.Int("dimm_slots")))
-	heading := paragraph(headingFont().with(" plain"), room, "Memory", words.Join(separator, l.Modules(), slots))
+	heading := paragraph(headingFont().with(" plain"), room, "Memory", words.Join(separator, l.Modules(), l.FilledSlots()))
 	return panelRow(width, panel{class: "node", content: stack(padding, heading, stack(gap, rows...)), mark: l.marks["memory"]})
 }
 

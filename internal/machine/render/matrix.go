@@ -19,7 +19,7 @@ func (s Screen) Matrix(features nfd.Features) string {
 	m := view.New(features)
 	devices := m.Numbered()
 	if len(devices) == 0 {
-		return "This machine has no GPU, NPU or NIC.\n"
+		return "Found no GPU, NPU or NIC.\n"
 	}
 	affinities := []cells{
 		affinity("CPU Affinity", devices, func(e view.Elements) string { return m.CPUsNear(e).String() }),

@@ -15,11 +15,11 @@ import (
 	"github.com/nodeslice/nodeslice/internal/text"
 )
 
-// Table shows the machine, then a table for each kind of device, then what
-// deserves a look.
+// Table shows the machine, then a table for each kind of device, then the findings.
 func (s Screen) Table(features nfd.Features) string {
 	m := view.New(features)
 	numa, driver := element("NUMA", schema.ElemNUMANode), element("DRIVER", schema.ElemDriver)
+	slot := element("SLOT", schema.ElemSlot).ifRoom()
 	model := computed("MODEL", view.Elements.Product).flex()
 	return words.Join("\n",
 		s.overview(m, features.Flags[schema.ISA].Elements),
@@ -31,25 +31,25 @@ func (s Screen) Table(features nfd.Features) string {
 			computed("DISTANCES", func(e view.Elements) string { return strings.ReplaceAll(e.Get("distances"), ",", " ") }).flex()),
 		s.grid(m.Accelerators,
 			computed("ACCELERATOR", view.Elements.Label), element("KIND", schema.ElemKind), model,
-			computed("MEMORY", func(e view.Elements) string { return words.MemorySize(e.Int("memory_bytes")) }),
-			numa, computed("LINK", view.Elements.Link), column{title: "HEALTH", cell: health}),
+			computed("MEMORY", func(e view.Elements) string { return words.MemorySize(e.OwnMemory()) }),
+			numa, slot, computed("LINK", view.Elements.Link), column{title: "HEALTH", cell: health}),
 		s.acceleratorDetails(m.Accelerators),
 		s.grid(m.NICs,
 			element("NIC", schema.ElemAddress), element("NAME", schema.ElemName),
-			computed("SPEED", func(e view.Elements) string { return words.Speed(e.Int("speed_mbps")) }),
-			numa, driver, element("RDMA", "rdma_device"), model),
+			computed("SPEED", portSpeed),
+			numa, slot, driver, element("RDMA", "rdma_device"), model),
 		s.grid(m.Disks,
 			element("DISK", schema.ElemName),
 			computed("SIZE", func(e view.Elements) string { return words.DiskSize(e.Int("size_bytes")) }),
-			element("BUS", "bus"), computed("MEDIUM", view.Elements.Medium), numa, element("MODEL", schema.ElemModel).flex()),
+			element("BUS", "bus"), computed("MEDIUM", view.Elements.Medium), numa, slot, element("MODEL", schema.ElemModel).flex()),
 		s.grid(m.OtherPCI(),
-			element("OTHER PCI", schema.ElemAddress), computed("CLASS", func(e view.Elements) string { return e.ClassName() }),
-			numa, computed("LINK", view.Elements.Link), driver, model),
-		s.advice(m),
+			element("OTHER PCI", schema.ElemAddress), computed("CLASS", view.Elements.ClassName),
+			numa, slot, computed("LINK", view.Elements.Link), driver, model),
+		s.findings(m),
 	)
 }
 
-// acceleratorDetails has what differs by vendor, wrapped so that none of it is lost.
+// acceleratorDetails shows the elements that differ by vendor. They are wrapped, not shortened.
 func (s Screen) acceleratorDetails(accelerators []view.Elements) string {
 	const title = "ACCELERATOR"
 	widest := len(title)
@@ -69,7 +69,8 @@ func (s Screen) acceleratorDetails(accelerators []view.Elements) string {
 func details(e view.Elements) string {
 	return words.Join(", ",
 		words.Join(" ", e.Say("driver %s", "driver"), e.Get("driver_version")),
-		e.Get("architecture"), words.Count(e.Int("compute_units"), "compute unit"),
+		e.Get("architecture"), e.Say("compute capability %s", "compute_capability"),
+		words.Count(e.Int("compute_units"), "compute unit"),
 		words.Join("/", e.Get("compute_partition"), e.Get("memory_partition")),
 		words.If(e.Int("partitions") > 1, e.Say("%s partitions", "partitions")),
 		words.If(e.Int("tiles") > 1, e.Say("%s tiles", "tiles")),
@@ -120,11 +121,12 @@ func (s Screen) overview(m view.Machine, isa map[string]nfd.Nil) string {
 	}
 	section("Memory", words.Join(", ", words.MemorySize(memory.Int("total_bytes")), words.If(memory["ecc"] == "true", "ECC"),
 		part("hbm_bytes", "HBM"), part("cxl_bytes", "CXL"), part("persistent_bytes", "persistent"),
-		hugePages(memory), memory.Say("THP %s", "transparent_hugepages")))
+		hugePages(memory), memory.Say("THP %s", "transparent_hugepages")),
+		words.Join(", ", m.Modules(), m.FilledSlots()))
 	return out.String()
 }
 
-// notableExtensions picks, out of some 200, those that people choose machines by.
+// notableExtensions picks the few instruction-set extensions by which people choose a machine.
 func notableExtensions(isa map[string]nfd.Nil) string {
 	notable := strings.Fields("avx2 avx512f avx512_vnni avx512_bf16 avx512_fp16 avx_vnni amx_tile sha_ni vmx svm sgx sev sev_snp tdx_host_platform sve sve2 sme bf16 i8mm vx nnpa")
 	return strings.Join(slices.DeleteFunc(notable, func(flag string) bool {
@@ -142,6 +144,11 @@ func hugePages(e view.Elements) string {
 		}
 	}
 	return strings.Join(pools, ", ")
+}
+
+// portSpeed is a port's speed, or its state while it has no link.
+func portSpeed(e view.Elements) string {
+	return cmp.Or(words.Speed(e.Int("speed_mbps")), words.If(e[schema.ElemPortState] != "active", e.Get(schema.ElemPortState)))
 }
 
 func health(e view.Elements) cell {

@@ -43,7 +43,7 @@ func (b *branch) under(label string) *branch {
 	return b.byLabel[label]
 }
 
-// Tree shows what is attached to what, then what deserves a look.
+// Tree shows what is attached to what, then the findings.
 func (s Screen) Tree(features nfd.Features) string {
 	m := view.New(features)
 	top := &branch{style: bold, label: words.Join(": ", cmp.Or(m.Product(), "Machine"),
@@ -54,7 +54,7 @@ func (s Screen) Tree(features nfd.Features) string {
 	})
 	var out strings.Builder
 	s.draw(&out, top, "", "")
-	return words.Join("\n", out.String(), s.advice(m))
+	return words.Join("\n", out.String(), s.findings(m))
 }
 
 // addNodes adds packages, NUMA nodes and cache domains, and returns the nodes by id.

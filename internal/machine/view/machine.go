@@ -5,6 +5,7 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -72,6 +73,12 @@ func (m Machine) Modules() string {
 		makes = append(makes, words.Join(" ", words.MemorySize(dimm.Int("size_bytes")), dimm.Get("type"), dimm.Say("%s MT/s", "speed_mts")))
 	}
 	return words.Tally(makes)
+}
+
+// FilledSlots is like "16 of 32 slots filled".
+func (m Machine) FilledSlots() string {
+	slots := m.Memory.Int("dimm_slots")
+	return words.If(slots > 0 && len(m.DIMMs) > 0, fmt.Sprintf("%d of %d slots filled", len(m.DIMMs), slots))
 }
 
 // GPUs returns the accelerators that are GPUs.
