@@ -6,6 +6,7 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/host/pcibus"
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
+	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
 // bridge is a PCIe root complex or a switch, with what hangs from it.
@@ -87,6 +88,20 @@ func bridgeAround(bridges []*bridge, address string) *bridge {
 		return b
 	}
 	return nil
+}
+
+// markPort places the mark of a finding on the bridge, or on a port below it that is
+// not drawn. Such a port, or the switch on a GPU's own card, is drawn as part of the
+// device that suffers from the finding.
+func (b *bridge) markPort(f schema.Finding, m mark) {
+	i := slices.IndexFunc(b.functions, func(below *function) bool {
+		return sysfs.Compare(below.address(), f.Device) > 0 && below.Get(schema.ElemHealthReason) == f.Check && below.mark.number == 0
+	})
+	if i >= 0 && f.Device != b.address {
+		b.functions[i].mark = m.and(b.functions[i].mark)
+	} else {
+		b.mark = b.mark.and(m)
+	}
 }
 
 // branch is a drawn part of a tree, and the point at which its line ends.

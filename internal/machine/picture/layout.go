@@ -90,7 +90,7 @@ func (l *layout) markBridges(drawn map[string]bool) {
 			continue
 		}
 		if b := bridgeAround(roots, f.Device); b != nil {
-			b.mark = b.mark.and(l.marks[f.Device])
+			b.markPort(f, l.marks[f.Device])
 		}
 	}
 }

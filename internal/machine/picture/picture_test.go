@@ -94,6 +94,14 @@ func TestFindingsAreMarkedWhereTheyAre(t *testing.T) {
 	}
 }
 
+// The finding names the switch on the GPU's card, where the link to the slot ends.
+func TestANarrowLinkIsMarkedOnAnAMDCard(t *testing.T) {
+	marked := draw(t, spectest.Machine(t, "amd-server")).boxes("degraded")
+	if len(marked) != 1 || !strings.HasPrefix(marked[0], "1 GPU") || !strings.Contains(marked[0], "0000:23:00.0") {
+		t.Errorf("marked %q", marked)
+	}
+}
+
 func TestThreeHundredFunctionsTakeSixtyBoxes(t *testing.T) {
 	svg := draw(t, spectest.Generated(t, 300))
 	if cards, gpus, vfs := len(svg.boxes("card")), len(svg.boxes("gpu")), strings.Count(svg.text(), "4 VFs"); cards != 60 || gpus != 30 || vfs != 30 {

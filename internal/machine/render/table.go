@@ -69,7 +69,7 @@ func (s Screen) acceleratorDetails(accelerators []view.Elements) string {
 func details(e view.Elements) string {
 	return words.Join(", ",
 		words.Join(" ", e.Say("driver %s", "driver"), e.Get("driver_version")),
-		e.Get("architecture"), e.Say("compute capability %s", "compute_capability"),
+		words.Join(" ", e.Get("architecture"), e.Say("(%s)", "compute_capability")),
 		words.Count(e.Int("compute_units"), "compute unit"),
 		words.Join("/", e.Get("compute_partition"), e.Get("memory_partition")),
 		words.If(e.Int("partitions") > 1, e.Say("%s partitions", "partitions")),
@@ -78,7 +78,7 @@ func details(e view.Elements) string {
 		words.If(e["vgpu"] == "true", "vGPU host"), words.If(e.Int("sriov_numvfs") > 0, words.Count(e.Int("sriov_numvfs"), "VF")),
 		e.Say("memory is node %s", "memory_numa_node"), words.If(e["xgmi_hive"] != "", "XGMI"),
 		e.Get("services"), e.Get("state"), words.Count(e.Int("work_queues"), "work queue"),
-		words.Join(" ", e.Say("RDMA NIC %s", "rdma_nic"), e.Say("(same %s)", "rdma_nic_shares")))
+		words.Join(" ", e.Say("NIC %s", "rdma_nic"), e.Say("(same %s)", "rdma_nic_shares")))
 }
 
 func (s Screen) overview(m view.Machine, isa map[string]nfd.Nil) string {

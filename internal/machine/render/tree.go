@@ -121,7 +121,7 @@ func addDevices(m view.Machine, nodeOf func(view.Elements) *branch) {
 			parent = parent.under(d.Say("Switch %s", "pcie_switch")).under(d.Say("Switch %s", "pcie_inner_switch"))
 		}
 		b := parent.add(&branch{
-			label: words.Join(" ", d.Get(schema.ElemAddress), d.kind, words.Join(", ", d.Product(), words.MemorySize(d.OwnMemory()))),
+			label: words.Join(" ", d.Get(schema.ElemAddress), d.kind, words.Join(", ", d.Product(), words.MemorySize(d.Int("memory_bytes")))),
 			link:  d.Link(), health: health(d.Elements),
 		})
 		if address := d.Elements[schema.ElemAddress]; address != "" {
