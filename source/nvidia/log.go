@@ -52,7 +52,7 @@ func (s *KernelLog) Discover(_ context.Context, host *source.Host) (nfd.Features
 		return string(encoded) + "\n"
 	})
 	if log.Unmarked {
-		host.Notef("%s has no Xid, and does not look like a kernel's log: its lines have no times", cmp.Or(s.From, snapshot.file()))
+		host.Notef("%s has no Xid, and does not look like a kernel's log: it is empty, or its lines have no times", cmp.Or(s.From, snapshot.file()))
 	}
 	if log.PassedOver > 0 {
 		host.Notef("passed over lines of the kernel's log that name an Xid, but are not the kernel's own report of one")

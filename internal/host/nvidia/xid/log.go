@@ -13,7 +13,7 @@ type Log struct {
 	// PassedOver counts the lines that name an Xid but are not the kernel's report of one.
 	PassedOver int64 `json:"passedOver,omitempty"`
 	// Unmarked is true if the first lines have no time or other mark of a log. So it
-	// is with `dmesg -t`, but also with a file that was given by mistake.
+	// is with `dmesg -t`, but also with a file that is empty or was given by mistake.
 	Unmarked bool `json:"unmarked,omitempty"`
 }
 

@@ -64,7 +64,8 @@ func (p *parser) Write(data []byte) (int, error) {
 }
 
 func (p *parser) endLine() {
-	line := strings.TrimRight(string(p.line), "\r\n")
+	// A log that was copied out of a web page has no-break spaces.
+	line := strings.ReplaceAll(strings.TrimRight(string(p.line), "\r\n"), "\u00a0", " ")
 	p.line = p.line[:0]
 	if line != "" && p.unmarked >= 0 && p.unmarked < firstLines {
 		if p.unmarked++; p.forms.isMarked(line) {
@@ -141,7 +142,7 @@ func (p *parser) log() Log {
 	end.endLine()
 	end.endEntry()
 
-	log := Log{Records: []Record{}, PassedOver: end.passedOver, Unmarked: end.unmarked > 0 && len(end.seen) == 0}
+	log := Log{Records: []Record{}, PassedOver: end.passedOver, Unmarked: end.unmarked >= 0 && len(end.seen) == 0}
 	for event, seen := range end.seen {
 		log.Records = append(log.Records, Record{event, seen.count, text.Hash(seen.text + strconv.Itoa(seen.repeats))})
 	}

@@ -56,6 +56,7 @@ func kernelForms() map[string]string {
 		"verbose":                "Tue 2026-03-03 09:15:02.000001 UTC [s=1;i=2]\n    _TRANSPORT=kernel\n    MESSAGE=%s\n",
 		"kern.log":               "Mar  3 09:15:02 gpu-7 kernel: [  812.000001] %s\n",
 		"after a crash":          "\x00\x00\x00[  812.000001] %s\r\n",
+		"from a web page":        "[\u00a0812.000001]\u00a0%s\n",
 		"no last line break":     "[  812.000001] %s",
 	}
 }
