@@ -14,7 +14,9 @@ var (
 	// yamlLine splits a line into its indentation with dashes, its key and its value.
 	yamlLine = regexp.MustCompile(`^([\s-]*)(?:["']?([\w./-]+)["']?:(?:\s+|$))?(.*)`)
 	// bareAction is an action where YAML wants a key or a value.
-	bareAction = regexp.MustCompile(`^\[?\s*\{[{%]`)
+	bareAction = regexp.MustCompile(`(^|[\[,]|: )\s*\{[{%]`)
+	// quotedText may be cut off by the end of the line.
+	quotedText = regexp.MustCompile(`"(\\.|[^"\\])*"?|'[^']*'?`)
 	// helmAction reads what only Helm has.
 	helmAction = regexp.MustCompile(`\{\{[^}]*(\.(Values|Release|Chart|Capabilities)\b|\b(include|template) ")`)
 	// topLevelItems marks what kubectl has printed, in which any action is only text.
@@ -44,13 +46,16 @@ func templateLine(head []byte) int {
 			}
 			continue
 		}
+		if strings.HasPrefix(value, "&") { // an anchor comes before the value
+			_, value, _ = strings.Cut(value, " ")
+		}
 		ownTemplate := key == "labelsTemplate" || key == "varsTemplate"
 		objectName := isManifest && (key == "name" || key == "namespace") && indent <= 4
-		if helm || !ownTemplate && bareAction.MatchString(value) || objectName && strings.Contains(value, "{{") {
+		if helm || !ownTemplate && hasBareAction(value) || objectName && strings.Contains(value, "{{") {
 			return i + 1
 		}
 		switch {
-		case value == "" || strings.ContainsAny(value[:1], "#&{["):
+		case value == "" || strings.ContainsAny(value[:1], "#{["):
 			textIndent = noText
 		case key == "":
 			textIndent = max(indent-2, 0) // an item of a list, whose dash comes before it
@@ -59,4 +64,13 @@ func templateLine(head []byte) int {
 		}
 	}
 	return 0
+}
+
+// hasBareAction reports whether a value is an action, or is in flow style and has one
+// outside its quotes.
+func hasBareAction(value string) bool {
+	if !strings.HasPrefix(value, "{") && !strings.HasPrefix(value, "[") {
+		return false
+	}
+	return bareAction.MatchString(quotedText.ReplaceAllString(value, "text"))
 }
