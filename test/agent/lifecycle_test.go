@@ -133,7 +133,7 @@ func refusedWrites(n *node) {
 }
 
 func killDuringUpdate(n *node) {
-	n.plugManyGPUs()
+	n.plugGPUs(150)
 	api := n.proxy(n.t)
 	a := n.start("--kubeconfig", api.kubeconfig)
 	n.hasGPUs(154)

@@ -89,9 +89,9 @@ func (n *node) plug(addresses ...string) {
 	}
 }
 
-// plugManyGPUs makes it 154 GPUs, which take three slices.
-func (n *node) plugManyGPUs() {
-	for bus := range 150 {
+// plugGPUs adds GPUs to the four. A slice holds 64 devices.
+func (n *node) plugGPUs(count int) {
+	for bus := range count {
 		n.plug(fmt.Sprintf("0001:%02x:00.0", bus))
 	}
 }

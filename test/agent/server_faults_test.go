@@ -31,7 +31,7 @@ func (n *node) wantFewRequests(api *proxy, since int) {
 }
 
 func refusedSlice(n *node) {
-	n.plugManyGPUs()
+	n.plugGPUs(150)
 	api := n.proxy(n.t)
 	a := n.start("--kubeconfig", api.kubeconfig)
 	secondSlice := func(r *http.Request) bool { return r.Method == http.MethodPatch && strings.HasSuffix(r.URL.Path, "-1") }
@@ -85,24 +85,24 @@ spec:
 {apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: %[1]s}, spec: {policyName: %[1]s}}`
 
 func mutatingPolicy(n *node) {
-	n.plugManyGPUs()
-	n.Apply(n.t, fmt.Sprintf(mutatingPolicyYAML, "resourceslices", n.name, `path: "/spec/devices/0/attributes/rack", value: {"string": "r7"}`))
+	n.plugGPUs(64)
+	n.Apply(n.t, fmt.Sprintf(mutatingPolicyYAML, "resourceslices", n.name, `path: "/spec/devices/0/attributes/model", value: {"string": "r7"}`))
 	n.Apply(n.t, fmt.Sprintf(mutatingPolicyYAML, "nodefeatures", n.name, `path: "/spec/labels/rack", value: "r7"`))
 	// The policies come into force in that order, and publish has a note when the second has.
 	rig.Eventually(n.t, "the policies", func() error {
 		result := rig.Run(n.t, "", n.binary, "publish", "--only=nodefeature", "--root", n.root, "--node-name", n.name, "--kubeconfig", n.Kubeconfig, "--dry-run=server")
-		return contains(result.Stderr, "also has what")
+		return contains(result.Stderr, "nodefeature "+n.featureRef().Name)
 	})
 
 	api := n.proxy(n.t)
 	a := n.launch("", "--kubeconfig", api.kubeconfig)
 	n.wantFewRequests(api, 0)
 	a.ready()
-	rig.Check(n.t, equal(n.feature("gpus", "154").Spec.Labels["rack"], "r7"))
-	a.logs("the server did not store it as it was sent")
+	rig.Check(n.t, equal(n.feature("gpus", "68").Spec.Labels["rack"], "r7"))
+	a.logs(`as it was sent" kind=resourceslice`)
 	n.countFatalErrors(gpuA, 1)
 	p := n.hasTaints(gpuAName, "aer-fatal:NoSchedule")
-	rig.Check(n.t, cmp.Or(equal(p.gpus(), 154), contains(rig.JSON(n.t, p), "r7")))
+	rig.Check(n.t, cmp.Or(equal(p.gpus(), 68), contains(rig.JSON(n.t, p), "r7")))
 }
 
 // whileStalled checks that the feature file, `health clear` and more go on working

@@ -73,6 +73,8 @@ func (p *Publisher) publishFeature(ctx context.Context, owner metav1.OwnerRefere
 		if !equality.Semantic.DeepEqual(result.Spec, wanted.Spec) {
 			report.Notes = append(report.Notes, writeError(NodeFeature, wanted.Name, ErrAltered).Error())
 		}
+	} else if additions && len(others) == 0 {
+		report.Notes = append(report.Notes, writeError(NodeFeature, wanted.Name, ErrAltered).Error())
 	} else if additions {
 		report.Notes = append(report.Notes, fmt.Sprintf("%s %s also has what %q added; --force-conflicts removes that", NodeFeature, wanted.Name, others))
 		if result.ResourceVersion == stored.ResourceVersion && equality.Semantic.DeepEqual(result.Spec, stored.Spec) {
