@@ -132,11 +132,11 @@ func each[T any](ctx context.Context, l *Loader, entries []entry, work func(Mach
 			}
 			l.Note(note)
 		}
-		if r.err != nil {
-			l.Skip(r.err)
-			return nil
+		if r.err == nil {
+			return use(r.value)
 		}
-		return use(r.value)
+		l.Skip(r.err)
+		return nil
 	})
 }
 

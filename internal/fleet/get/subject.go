@@ -96,10 +96,10 @@ func (s Subject) HasFindings() bool { return s.Name == Nodes || s.Feature == sch
 // features lists what the subject's rows are made of. Where two have an element of the
 // same name, the first gives the column.
 func (s Subject) features() []string {
-	switch {
-	case s.Name == Nodes:
+	switch s.Name {
+	case Nodes:
 		return []string{schema.System, schema.Summary, schema.CPU, schema.Memory}
-	case s.Name == Devices:
+	case Devices:
 		return nil
 	}
 	return []string{s.Feature}
