@@ -10,8 +10,8 @@ import (
 	"github.com/nodeslice/nodeslice/internal/fleet/tally"
 )
 
-// Write reports on claims for a person, by groups of nodes that fare alike. If
-// wide is set, no list is cut short.
+// Write reports on claims for a person, by groups of nodes with the same result.
+// If wide is set, no list is cut short.
 func Write(w io.Writer, results []Result, wide bool) error {
 	p := tally.NewPrinter(w, wide)
 	for i, r := range results {

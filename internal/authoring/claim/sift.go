@@ -129,7 +129,7 @@ func mentioned(expression string, d device) string {
 	values := d.values()
 	var list []string
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		// CEL's variable and its field have the names of two common attributes.
+		// "device" and "driver" are attributes, but also occur in CEL's own device.driver.
 		id := path.Base(name)
 		if id == "device" && !strings.Contains(expression, ".device") && !strings.Contains(expression, "?device") ||
 			id == "driver" && strings.Count(expression, "driver") == strings.Count(expression, "device.driver") {

@@ -30,7 +30,7 @@ func taintText(taint resourcev1.DeviceTaint) string {
 }
 
 // eviction follows kube-controller-manager's device taint eviction controller.
-// Unlike the scheduler, that heeds only tolerations that name the effect.
+// Unlike the scheduler, it uses only tolerations that name the effect.
 func eviction(device string, taint resourcev1.DeviceTaint, tolerations []resourcev1.DeviceToleration) Eviction {
 	e := Eviction{Device: device, Taint: taintText(taint)}
 	var limits []int64

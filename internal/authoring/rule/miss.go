@@ -26,7 +26,7 @@ type Miss struct {
 	Term    string `json:"term"`
 	Feature string `json:"feature"`
 	Reason  string `json:"reason"`
-	// Nearest names the instance that came closest, of Devices instances.
+	// Nearest names the instance that came closest to matching, and Devices counts them all.
 	Nearest    string     `json:"nearest,omitempty"`
 	Devices    int        `json:"devices,omitempty"`
 	Mismatches []Mismatch `json:"mismatches,omitempty"`
@@ -99,7 +99,7 @@ func (t *term) mismatches(flags map[string]nfd.Nil, attributes map[string]string
 	return list, distance
 }
 
-// gap is below 1, and smaller the closer a number is to a bound.
+// gap says how far a number is from a bound, as a fraction below 1.
 func (e expression) gap(value string) float64 {
 	gap := 0.99
 	if had, err := strconv.Atoi(value); err == nil && Compares(e.Op) {

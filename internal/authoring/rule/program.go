@@ -23,8 +23,8 @@ type program struct {
 	labels, vars template
 }
 
-// template is nil and nil where a rule has none. NFD parses a template only once
-// its rule matches, so an error waits until then.
+// template is the zero value where a rule has none. NFD parses a template only once
+// its rule matches, so a parse error is kept until then.
 type template struct {
 	parsed *guard.Template
 	err    error

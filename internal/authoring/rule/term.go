@@ -50,8 +50,8 @@ type elements struct {
 	instances  []nfd.InstanceFeature
 }
 
-// match returns nil and nil if the term matches, and then adds what it matched to
-// data, unless that is nil.
+// match returns why the term does not match, or nil if it does. If data is given, the
+// matched elements are added to it.
 func (t *term) match(features *nfd.Features, data templateData) (*Miss, error) {
 	flags, hasFlags := features.Flags[t.feature]
 	attributes, hasAttributes := features.Attributes[t.feature]
@@ -63,7 +63,7 @@ func (t *term) match(features *nfd.Features, data templateData) (*Miss, error) {
 
 	// With failFast, as nfd-master runs it, the engine tries expressions in map
 	// order and stops at the first that is false, so it meets an error by chance.
-	// Without, it meets every error that nfd-master could.
+	// Without failFast, it meets every error that nfd-master could meet.
 	out, err := nodefeaturerule.Execute(&t.alone, features, false)
 	if err != nil {
 		return nil, t.failure(have)

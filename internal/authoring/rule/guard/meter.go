@@ -73,8 +73,8 @@ func (m *meter) measure(v reflect.Value, depth int, size *int) {
 	}
 }
 
-// functions returns, metered, those that a template may name of Sprig's functions and
-// the built-in ones that make text. NFD's parser has refused those that it removes.
+// functions wraps Sprig's functions, and the built-in ones that make text, so that they
+// count their work. NFD's parser has already refused a template that calls a forbidden one.
 func (m *meter) functions(text string) template.FuncMap {
 	all := sprig.TxtFuncMap()
 	all["print"], all["printf"], all["println"] = fmt.Sprint, fmt.Sprintf, fmt.Sprintln

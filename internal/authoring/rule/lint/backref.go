@@ -34,7 +34,7 @@ func (k *keys) add(rules ...nfd.Rule) {
 			}
 			parsed, err := guard.Parse(source)
 			if err != nil {
-				// Whatever it was meant to set, its own error is the one to report.
+				// The template is taken to set any key, so that only its own error is reported.
 				k.partial = append(k.partial, hole)
 				continue
 			}

@@ -70,6 +70,6 @@ func (l *linter) checkFlag(at place, list *flagList, name string) bool {
 	} else if list.feature == schema.ISA {
 		severity = Warning
 	}
-	l.report(severity, at, "unknown-element", fix, "%s has no element %s: %s names no flag so", list.feature, name, list.publisher)
+	l.report(severity, at, "unknown-element", fix, "%s has no element %s: %s has no flag of that name", list.feature, name, list.publisher)
 	return false
 }

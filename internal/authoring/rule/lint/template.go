@@ -66,7 +66,7 @@ func (l *linter) checkTemplate(at place, r nfd.Rule, source string, labels bool)
 		case complete && labels:
 			master := l.master
 			if strings.Contains(key, hole) {
-				master.LabelWhiteList, master.DenyLabelNs = nil, nil // these depend on what fills it
+				master.LabelWhiteList, master.DenyLabelNs = nil, nil // these depend on what fills the hole
 			}
 			key, value = l.master.Key(strings.ReplaceAll(key, hole, "x")), strings.ReplaceAll(value, hole, "x")
 			if strings.HasPrefix(value, "@") {
@@ -147,8 +147,9 @@ func outlineList(list *parse.ListNode) string {
 	return b.String()
 }
 
-// outlineBlock gives the branches of a block that starts lines their own lines. Any
-// other block is a hole in the line that it is on.
+// outlineBlock outlines an if, a range or a with. If the block starts a line and prints
+// whole labels, each of its branches gets its own lines. Any other block is a hole in
+// the line that it is on.
 func outlineBlock(atStart bool, branches ...string) string {
 	branches = slices.DeleteFunc(branches, func(branch string) bool { return strings.TrimSpace(branch) == "" })
 	switch {

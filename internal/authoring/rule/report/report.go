@@ -21,7 +21,7 @@ type Options struct {
 	Changes bool
 }
 
-// Write reports on one node in full, and on many by groups that fare alike.
+// Write reports on one node in full, and on many by groups with the same result.
 func Write(w io.Writer, results []rule.Result, options Options) error {
 	p := tally.NewPrinter(w, options.Wide)
 	if len(results) == 1 {
@@ -62,7 +62,7 @@ func one(p *tally.Printer, r rule.Result) {
 
 func many(p *tally.Printer, results []rule.Result) {
 	for i, first := range results[0].Rules {
-		// Matches come apart, or larger groups of misses would push them off the list.
+		// Matches have a list of their own, so that larger groups of misses cannot push them off.
 		var matched, others tally.Groups
 		matches := 0
 		for _, r := range results {
@@ -71,7 +71,7 @@ func many(p *tally.Printer, results []rule.Result) {
 				groups = &matched
 				matches++
 			}
-			// Nodes that miss alike stay together, whatever their devices are called.
+			// Nodes that miss for the same reason stay together, whatever their devices are called.
 			groups.AddAlike(r.Name, verdict(o), details(o, false), func() []string { return details(o, true) })
 		}
 		if i > 0 {
@@ -155,7 +155,7 @@ func details(o rule.Outcome, devices bool) []string {
 	return lines
 }
 
-// Why words a term that did not match.
+// Why describes a term that did not match.
 func Why(m rule.Miss) []string {
 	head := m.Term + " " + m.Feature + ":"
 	switch {
@@ -202,7 +202,7 @@ func appendOutputs(lines []string, kind string, values map[string]string) []stri
 	return lines
 }
 
-// Output words one label, annotation, taint or resource.
+// Output formats one label, annotation, taint or resource.
 func Output(kind, key, value string) string {
 	if colon := strings.LastIndex(key, ":"); kind == rule.Taint && colon >= 0 {
 		if value != "" {

@@ -11,8 +11,8 @@ import (
 	"github.com/nodeslice/nodeslice/internal/translate"
 )
 
-// ForDevice drafts a rule for nodes with a device like one of the given. which is a
-// device's name in the slices, a PCI address, a kernel name, vendor:device, or a kind.
+// ForDevice drafts a rule for nodes with a device like one of the given. The argument
+// which is a device's name in the slices, a PCI address, a kernel name, vendor:device, or a kind.
 func ForDevice(devices []translate.Device, which string) (Draft, error) {
 	table := schema.Builtin()
 	devices = slices.DeleteFunc(slices.Clone(devices), func(d translate.Device) bool { return d.Shape != schema.Instances })
@@ -79,7 +79,7 @@ func deviceTerm(table schema.Table, d translate.Device) term {
 	case d.Feature == schema.Accelerator || d.Feature == schema.NIC:
 		elements = []string{"kind", "driver"}
 	case slices.Contains([]string{schema.Disk, "network.device", "network.virtual", "storage.block"}, d.Feature):
-		// What is left of these is settings, which any device could have.
+		// The other elements of these features are settings, which any device could have.
 	default:
 		elements = slices.DeleteFunc(slices.Sorted(maps.Keys(e)), func(element string) bool { return particular(table, d, element) })
 	}
