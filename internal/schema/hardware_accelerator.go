@@ -21,7 +21,7 @@ func hardwareAccelerator() Feature {
 			{Name: "memory_partition", Type: String, Meaning: "AMD memory partition mode", Example: "NPS1"},
 			{Name: "xgmi_hive", Type: String, Scope: PerUnit, Meaning: "id that AMD GPUs joined by XGMI share", Example: "d2ca1f6e83b05977", Pattern: `^[0-9a-f]{16}$`},
 			{Name: "mig_instances", Type: Int, Meaning: "NVIDIA MIG GPU instances; 0 only if nvidia-smi says that MIG is on", Example: "7"},
-			{Name: "vgpu", Type: Bool, Meaning: "true if the card offers NVIDIA vGPUs, else left out", Example: "true"},
+			{Name: "vgpu", Type: Bool, Meaning: "true if the card offers NVIDIA vGPUs, else left out", Example: "true", Values: []string{"true"}},
 			{Name: "memory_numa_node", Type: Int, Scope: PerPlace, Meaning: "NUMA node that is the memory of a coherent NVIDIA GPU", Example: "2"},
 			{Name: "module_id", Type: Int, Scope: PerPlace, Meaning: "place of a Gaudi on its base board", Example: "3"},
 			{Name: "tiles", Type: Int, Meaning: "tiles of an Intel GPU", Example: "2"},

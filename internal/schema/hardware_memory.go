@@ -15,7 +15,7 @@ func hardwareMemory() Feature {
 		{Name: "total_bytes", Type: Capacity, Meaning: "memory that the kernel manages, a little less than is installed", Example: "540431955968"},
 		{Name: "numa_nodes", Type: Int, Meaning: "NUMA nodes, with or without CPUs", Example: "2"},
 		{Name: "transparent_hugepages", Type: String, Meaning: "mode of transparent huge pages", Example: "madvise", Values: []string{"always", "madvise", "never"}},
-		{Name: "ecc", Type: Bool, Meaning: "true if an EDAC driver watches error-correcting memory, else left out", Example: "true"},
+		{Name: "ecc", Type: Bool, Meaning: "true if an EDAC driver watches error-correcting memory, else left out", Example: "true", Values: []string{"true"}},
 		{Name: "hbm_bytes", Type: Capacity, Meaning: "high-bandwidth memory in NUMA nodes, if any", Example: "137438953472"},
 		{Name: "cxl_bytes", Type: Capacity, Meaning: "memory of CXL devices, if any", Example: "274877906944"},
 		{Name: "persistent_bytes", Type: Capacity, Meaning: "persistent memory, if any", Example: "541165879296"},

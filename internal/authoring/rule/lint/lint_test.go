@@ -181,6 +181,7 @@ func TestExpressions(t *testing.T) {
 		{"system.osrelease", `ID: {op: In, value: [Ubuntu]}`, `error never-matches write "ubuntu"`},
 		{"network.device", `operstate: {op: In, value: [UP]}`, `error never-matches write "up"`},
 		{"pci.device", `iommu_group/type: {op: In, value: [dma]}`, `error never-matches write "DMA"`},
+		{"hw.memory", `ecc: {op: IsFalse}`, "error never-matches use DoesNotExist"},
 		{"cpu.sgx", `enabled: {op: IsTrue}`, "error unknown-feature write cpu.security"},
 		{"iommu.enabled", `enabled: {op: IsTrue}`, "error unknown-feature match the element iommu_group/type"},
 		{"dra.gpu.example.com", `memory: {op: Exists}`, ""},
