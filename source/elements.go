@@ -64,7 +64,7 @@ func (e Elements) Health(state, reason string) {
 }
 
 // PCIElements returns what every feature says about a PCI function: its ids,
-// driver, place, link and health.
+// driver, place and link. Its health is ok until a check finds otherwise.
 func PCIElements(d *PCIDevice) Elements {
 	details := d.Details()
 	e := Elements{schema.ElemAddress: d.Address, schema.ElemHealth: schema.HealthOK}
@@ -84,9 +84,6 @@ func PCIElements(d *PCIDevice) Elements {
 	if details.TotalVFs > 0 {
 		e.Int("sriov_totalvfs", details.TotalVFs)
 		e.Int("sriov_numvfs", details.NumVFs)
-	}
-	if details.Narrow {
-		e.Health(schema.HealthDegraded, schema.CheckLinkNarrow)
 	}
 	return e
 }

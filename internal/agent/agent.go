@@ -17,8 +17,10 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/agent/control"
+	"github.com/nodeslice/nodeslice/internal/agent/health"
 	"github.com/nodeslice/nodeslice/internal/agent/state"
 	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/machine/check"
 	"github.com/nodeslice/nodeslice/source"
 )
 
@@ -29,7 +31,9 @@ type Options struct {
 	Sources  []source.Source
 	Interval time.Duration
 	Config   config.Config
-	Log      *slog.Logger
+	// Spec is the file that Config.Check.Spec names, or nil.
+	Spec *check.Spec
+	Log  *slog.Logger
 	// StateDir may be empty, and then a restart forgets everything.
 	StateDir string
 }
@@ -76,9 +80,10 @@ type Agent struct {
 	// fresh is what the last probe found, and probed adds the failing sources'
 	// last good features. Their maps are nil until there has been a probe.
 	fresh, probed nfd.Features
-	probedAt      time.Time
-	notes         []string
-	events        []Event
+	// look is the last probe as the health tracker took it.
+	look   health.Look
+	notes  []string
+	events []Event
 }
 
 // New returns an agent without inputs or outputs.

@@ -186,17 +186,6 @@ func TestDeadDeviceDoesNotRecoverBySleeping(t *testing.T) {
 	})
 }
 
-func TestDeviceThatHangsAReadHidesNoOtherFailure(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		f := start(t, time.Minute)
-		f.prober.asking.Store(true) // as a read that never returns leaves it
-		machinetest.Write(t, f.root, "-- sys/bus/pci/devices/0000:13:00.0/aer_dev_fatal --\nTOTAL_ERR_FATAL 1")
-		f.unplug("0000:14:00.0")
-		f.after(2*time.Minute, "hw.accelerator.0.health_reason=aer-fatal", true)
-		f.after(0, "hw.accelerator.1.health_reason=gone", true)
-	})
-}
-
 func TestUeventsAreDebounced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, time.Hour)

@@ -3,12 +3,10 @@ package agent
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/nodeslice/nodeslice/internal/agent/control"
-	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
 // clearCall carries a request from the control socket to the loop.
@@ -29,39 +27,36 @@ func (a *Agent) askLoop(ctx context.Context, request control.Request) control.An
 
 // clear clears every named device, or none if one is unknown.
 func (a *Agent) clear(request control.Request, now time.Time) control.Answer {
-	var offered map[string]schema.Device
-	if last := a.latest.Load(); last != nil {
-		offered = a.offer(last.Spec.Features)
+	last := a.latest.Load()
+	if last == nil {
+		return control.Answer{Error: "the agent has not probed the machine yet"}
 	}
-	records := a.state.Devices
-	keys := map[string]bool{}
-	for _, name := range request.Devices {
-		key := name
-		if device, ok := offered[name]; ok {
-			key = device.HealthKey()
+	offered := a.offer(last.Spec.Features)
+	var names []string
+	for _, given := range request.Devices {
+		name := given
+		if device, ok := offered[given]; ok {
+			name = device.HealthKey()
 		}
-		if records[key] == nil {
-			return control.Answer{Error: fmt.Sprintf("node %s has no device %q whose health is followed (nodeslice health lists them)", a.opts.Node, name)}
+		if _, known := a.state.StatusOf(name); !known {
+			return control.Answer{Error: fmt.Sprintf("node %s has no device %q whose health is followed (nodeslice health lists them)", a.opts.Node, given)}
 		}
-		keys[key] = true
+		names = append(names, name)
 	}
-	for key, r := range records {
-		if len(request.Devices) == 0 && r.Status.Health == schema.HealthFailed {
-			keys[key] = true
-		}
+	if names == nil {
+		names = a.state.Failed(a.opts.Config)
 	}
+	slices.Sort(names)
 
 	var answer control.Answer
-	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		from, result := records[key].Status, control.Cleared{Device: key}
-		records.Clear(key, now, a.opts.Config.Agent.Health)
-		if records[key] != nil {
-			result.Status = records[key].Status
+	for _, name := range slices.Compact(names) {
+		from, _ := a.state.StatusOf(name)
+		a.state.Clear(name, a.look, now, a.opts.Config)
+		to, _ := a.state.StatusOf(name)
+		if to != from {
+			a.announce(normal, "DeviceCleared", "An operator cleared device %s, which was %s", name, from)
 		}
-		if result.Status != from {
-			a.announce(normal, "DeviceCleared", "An operator cleared device %s, which was %s", key, from)
-		}
-		answer.Cleared = append(answer.Cleared, result)
+		answer.Cleared = append(answer.Cleared, control.Cleared{Device: name, Status: to})
 	}
 	// Saved before the answer is sent, so that `nodeslice health` agrees with it.
 	a.saveState()

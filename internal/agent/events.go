@@ -2,11 +2,13 @@ package agent
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodeslice/nodeslice/internal/agent/health"
+	"github.com/nodeslice/nodeslice/internal/machine/check"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
@@ -54,5 +56,24 @@ func (a *Agent) announceHealth(c health.Change) {
 		a.announce(warning, "DeviceDegraded", "Device %s is degraded: %s", c.Device, c.To.Reason)
 	default:
 		a.announce(normal, "DeviceRecovered", "Device %s has recovered from %s", c.Device, c.From.Reason)
+	}
+}
+
+// announceFindings tells of the faults that change no device's health, such as a
+// missing device or a bad DIMM.
+func (a *Agent) announceFindings(before, after []check.Finding) {
+	faults := func(findings []check.Finding) []schema.Finding {
+		return check.Published(slices.DeleteFunc(findings, func(f check.Finding) bool { return f.Severity == schema.Note || len(f.Affects) > 0 }))
+	}
+	was, is := faults(before), faults(after)
+	for _, f := range is {
+		if !slices.Contains(was, f) {
+			a.announce(warning, "FaultFound", "%s (%s): %s", f.Check, f.Device, f.Message)
+		}
+	}
+	for _, f := range was {
+		if !slices.ContainsFunc(is, func(now schema.Finding) bool { return now.Check == f.Check && now.Device == f.Device }) {
+			a.announce(normal, "FaultEnded", "%s (%s) has ended", f.Check, f.Device)
+		}
 	}
 }

@@ -85,6 +85,9 @@ func (a *Agent) loadState() error {
 	stored, err := a.store.Load()
 	if stored != nil {
 		a.state = stored
+		a.state.EnterBoot(a.opts.Root.BootID())
+		a.prober.memory.Restore(a.state.Remembered)
+		a.prober.suspects.Store(new(a.state.Suspects()))
 	}
 	return err
 }

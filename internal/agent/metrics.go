@@ -2,13 +2,17 @@ package agent
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/agent/state"
+	"github.com/nodeslice/nodeslice/internal/machine/verdict"
+	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 )
 
@@ -20,8 +24,8 @@ type Metrics struct {
 	sourceFailures, publishErrors, writes, requests, prepares *prometheus.CounterVec
 	probeSeconds                                              prometheus.Histogram
 	leading, yielded                                          prometheus.Gauge
-	health, lastSuccess                                       *prometheus.GaugeVec
-	healthSeries                                              map[[4]string]bool
+	lastSuccess                                               *prometheus.GaugeVec
+	health, findings, missing                                 *changingSeries
 }
 
 func newMetrics(sources []source.Source, ready func() bool) *Metrics {
@@ -45,12 +49,15 @@ func newMetrics(sources []source.Source, ready func() bool) *Metrics {
 		prepares:       counter("claims_prepared_total", "Claims that the kubelet asked to have prepared.", "result"),
 		leading:        gauge("leading", "1 if this agent writes, 0 if it stands by for another.").WithLabelValues(),
 		yielded:        gauge("yielded_devices", "Devices left to other drivers.").WithLabelValues(),
-		health:         gauge("device_health", "1 for each device, with its published health.", "device", "kind", "health", "reason"),
+		health:         &changingSeries{vec: gauge("device_health", "1 for each device, with its published health.", "device", "kind", "health", "reason")},
+		findings:       &changingSeries{vec: verdict.FindingMetric()},
+		missing:        &changingSeries{vec: gauge("missing_devices", "Devices that the spec has, or the agent saw before, and the machine lacks.")},
 		lastSuccess:    gauge("output_last_success_timestamp_seconds", "When an output was last found up to date; 0 if never.", "output"),
 		probeSeconds: add.NewHistogram(prometheus.HistogramOpts{
 			Name: "probe_duration_seconds", Help: "Time that a probe of the machine takes.", Buckets: prometheus.ExponentialBuckets(0.005, 4, 7),
 		}),
 	}
+	registry.MustRegister(m.findings.vec)
 	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "ready", Help: "1 if /readyz answers 200."}, func() float64 {
 		if ready() {
 			return 1
@@ -87,20 +94,42 @@ func (m *Metrics) CountPrepare(err error) {
 	m.prepares.WithLabelValues(result).Inc()
 }
 
-// describe updates the gauges. It adds new series before it deletes old ones, so
-// that a scrape never misses a device.
-func (m *Metrics) describe(s *state.State) {
+// describe updates the gauges.
+func (m *Metrics) describe(s *state.State, published nfd.Features) {
 	m.yielded.Set(float64(len(s.Yields)))
-	series := map[[4]string]bool{}
+	var devices, findings, missing [][]string
 	for key, r := range s.Devices {
-		labels := [4]string{key, r.Instances[0].Device().Kind(), r.Status.Health, r.Status.Reason}
-		series[labels] = true
-		m.health.WithLabelValues(labels[:]...).Set(1)
+		devices = append(devices, []string{key, r.Instances[0].Device().Kind(), r.Status.Health, r.Status.Reason})
 	}
-	for labels := range m.healthSeries {
-		if !series[labels] {
-			m.health.DeleteLabelValues(labels[:]...)
+	for _, f := range schema.Findings(published) {
+		findings = append(findings, []string{f.Check, string(f.Severity), f.Device})
+	}
+	count := schema.Device{Elements: published.Attributes[schema.Summary].Elements}.Int("missing_devices")
+	if count >= 0 {
+		missing = [][]string{{}}
+	}
+	m.health.replace(devices, 1)
+	m.findings.replace(findings, 1)
+	m.missing.replace(missing, float64(count))
+}
+
+// changingSeries is a gauge whose series come and go.
+type changingSeries struct {
+	vec    *prometheus.GaugeVec
+	series map[string][]string
+}
+
+// replace adds new series before it deletes old ones, so that a scrape never misses a device.
+func (c *changingSeries) replace(labels [][]string, value float64) {
+	old := c.series
+	c.series = map[string][]string{}
+	for _, values := range labels {
+		c.series[strings.Join(values, "\n")] = values
+		c.vec.WithLabelValues(values...).Set(value)
+	}
+	for key, values := range old {
+		if _, kept := c.series[key]; !kept {
+			c.vec.DeleteLabelValues(values...)
 		}
 	}
-	m.healthSeries = series
 }

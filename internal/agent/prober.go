@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/agent/health"
+	"github.com/nodeslice/nodeslice/internal/host/gentle"
 	"github.com/nodeslice/nodeslice/internal/machine/probe"
 	"github.com/nodeslice/nodeslice/source"
 )
@@ -38,22 +38,21 @@ type observation struct {
 	began   time.Time
 	bootID  string
 	results []probe.Result
-	signals health.Signals
-	// signalsErr says why signals lacks what only the devices themselves can tell.
-	signalsErr error
+	// readers are the results of probe.Readers.
+	readers []probe.Result
 }
 
 // prober looks at the machine beside the loop, so that a read which hangs does
 // not keep the loop from restoring an object.
 type prober struct {
 	root              *source.Root
-	sources           []source.Source
+	sources, readers  []source.Source
 	interval, timeout time.Duration
-	asking, reading   atomic.Bool
+	// memory has what devices said while they were awake, in the boot with bootID.
+	memory *source.Memory
+	bootID string
 	// suspects is the loop's list of devices to ask even if they sleep.
 	suspects atomic.Pointer[[]string]
-	// known holds the latest of each feature, also if its source fails now.
-	known nfd.Features
 
 	// changed is for uevents, which are debounced, and due is for a probe at once.
 	changed, due chan struct{}
@@ -61,11 +60,15 @@ type prober struct {
 }
 
 func newProber(root *source.Root, sources []source.Source, interval, timeout time.Duration) *prober {
-	p := &prober{root: root, interval: interval, timeout: timeout}
+	// A device that hangs is given up on well before its source is.
+	p := &prober{root: root, interval: interval, timeout: timeout, memory: gentle.NewReader(timeout / 3), bootID: root.BootID()}
 	p.changed, p.due, p.observed = make(chan struct{}, 1), make(chan struct{}, 1), make(chan observation)
 	p.suspects.Store(new([]string))
 	for _, s := range sources {
 		p.sources = append(p.sources, exclusive{s, new(atomic.Bool)})
+	}
+	for _, r := range probe.Readers(sources, func() []string { return *p.suspects.Load() }) {
+		p.readers = append(p.readers, exclusive{r, new(atomic.Bool)})
 	}
 	return p
 }
@@ -120,34 +123,15 @@ func (p *prober) awaitQuiet(ctx context.Context) {
 
 func (p *prober) observe(ctx context.Context) observation {
 	o := observation{began: time.Now(), bootID: p.root.BootID()}
-	o.results = p.discover(ctx, p.sources...)
-
-	// A source may fail just because one of its devices has, so those are still read.
-	features := probe.Assemble(o.results).Features
-	addMissing(features, p.known)
-	p.known = features
-
-	o.signals, o.signalsErr = p.readSignals(ctx, &p.asking, func() health.Signals { return health.AskDevices(p.root, features, *p.suspects.Load()) })
-	if o.signalsErr != nil {
-		// A device that hangs a read must not hide what the kernel knows of them all.
-		o.signals, _ = p.readSignals(ctx, &p.reading, func() health.Signals { return health.ReadSignals(p.root, features) })
+	if o.bootID != "" && o.bootID != p.bootID {
+		p.bootID = o.bootID
+		p.memory.ForgetFiles()
 	}
-	return o
-}
-
-// readSignals runs read as a source, since it can hang as one can.
-func (p *prober) readSignals(ctx context.Context, busy *atomic.Bool, read func() health.Signals) (health.Signals, error) {
-	reader := &signalReader{read: read}
-	if err := p.discover(ctx, exclusive{reader, busy})[0].Err; err != nil {
-		return health.Signals{}, err
-	}
-	return reader.signals, nil
-}
-
-func (p *prober) discover(ctx context.Context, sources ...source.Source) []probe.Result {
 	ctx, cancel := context.WithTimeoutCause(ctx, p.timeout, fmt.Errorf("gave up after %v", p.timeout))
 	defer cancel()
-	return probe.Run(ctx, p.root, sources)
+	results := probe.RunOn(ctx, source.NewHostWithMemory(ctx, p.root, p.memory), slices.Concat(p.sources, p.readers))
+	o.results, o.readers = results[:len(p.sources)], results[len(p.sources):]
+	return o
 }
 
 // exclusive runs a source at most once at a time. A read that hangs in the kernel
@@ -163,18 +147,6 @@ func (e exclusive) Discover(ctx context.Context, host *source.Host) (nfd.Feature
 	}
 	defer e.busy.Store(false)
 	return e.Source.Discover(ctx, host)
-}
-
-type signalReader struct {
-	read    func() health.Signals
-	signals health.Signals
-}
-
-func (*signalReader) Name() string { return "health" }
-
-func (r *signalReader) Discover(context.Context, *source.Host) (nfd.Features, error) {
-	r.signals = r.read()
-	return nfd.Features{}, nil
 }
 
 // signal wakes the reader of a channel with room for one, and never waits.

@@ -20,12 +20,16 @@ func (a *Agent) reconcile(o *observation, now time.Time) {
 	}
 	a.metrics.reconciles.Inc()
 	facts := a.gatherFacts()
+	// What stands in for a failing source may arrive between two probes.
+	if o != nil || a.needsPublishedFeatures(now) {
+		a.track(facts, now)
+	}
 	if a.leading {
 		a.dropVanished(facts, now)
 	}
-	spec := a.assemble(facts, now)
+	spec := a.assemble(facts)
 	a.updateYields(spec.Features, facts.OtherDrivers, now)
-	a.metrics.describe(a.state)
+	a.metrics.describe(a.state, spec.Features)
 	// Saved first, so that a crash cannot forget what has been published.
 	a.saveState()
 	a.handOut(a.snapshot(spec, facts, now))
@@ -35,9 +39,9 @@ func (a *Agent) hasProbed() bool { return a.probed.Instances != nil }
 
 // dropVanished forgets the vanished devices whose time is up and that no claim holds.
 func (a *Agent) dropVanished(facts Facts, now time.Time) {
-	for _, key := range a.state.Devices.Overdue(now, a.opts.Config.Agent.Health) {
+	for _, key := range a.state.Overdue(now, a.opts.Config.Agent.Health) {
 		if facts.MayBeClaimed == nil || !facts.MayBeClaimed(key) {
-			delete(a.state.Devices, key)
+			a.state.Drop(key)
 			a.announce(normal, "DeviceRemoved", "Device %s has not come back, and is no longer published", key)
 		}
 	}
@@ -49,8 +53,8 @@ func (a *Agent) nextDeadline() <-chan time.Time {
 		return nil
 	}
 	cfg := a.opts.Config.Agent
-	times := slices.Concat(a.state.Devices.Deadlines(cfg), a.state.Yields.Deadlines(cfg.Yield.Remember.Duration), a.sourceDeadlines())
-	times = slices.DeleteFunc(times, func(t time.Time) bool { return !t.After(a.probedAt) })
+	times := slices.Concat(a.state.Deadlines(cfg), a.state.Yields.Deadlines(cfg.Yield.Remember.Duration), a.sourceDeadlines())
+	times = slices.DeleteFunc(times, func(t time.Time) bool { return !t.After(a.look.At) })
 	if len(times) == 0 {
 		return nil
 	}

@@ -80,18 +80,18 @@ func (a *Agent) snapshot(spec nfd.NodeFeatureSpec, facts Facts, now time.Time) *
 	cfg := a.opts.Config.Agent.Health
 	s := &Snapshot{
 		Leading:           a.leading,
-		ProbedAt:          a.probedAt,
+		ProbedAt:          a.look.At,
 		Spec:              spec,
 		Incomplete:        facts.PublishedPending && a.needsPublishedFeatures(now),
 		Events:            slices.Clone(a.events),
-		Overdue:           a.state.Devices.Overdue(now, cfg),
+		Overdue:           a.state.Overdue(now, cfg),
 		OtherDriversKnown: facts.OtherDrivers != nil,
 		health:            map[string]deviceHealth{},
 		yieldedTo:         map[string]string{},
 		fresh:             a.fresh,
 	}
 	for key, r := range a.state.Devices {
-		s.health[key] = deviceHealth{since: r.Since, evicts: cfg.Evicts(r.Status.Reason), removed: r.Left(), stale: !r.MissingSince.IsZero()}
+		s.health[key] = deviceHealth{since: r.Since, evicts: cfg.Evicts(r.Status.Reason), removed: r.Removed, stale: !r.MissingSince.IsZero()}
 	}
 	for function, y := range a.state.Yields {
 		s.yieldedTo[function] = y.To

@@ -7,9 +7,12 @@ import (
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
+	"github.com/nodeslice/nodeslice/internal/agent/health"
 	"github.com/nodeslice/nodeslice/internal/agent/state"
+	"github.com/nodeslice/nodeslice/internal/machine/check"
 	"github.com/nodeslice/nodeslice/internal/machine/probe"
 	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/source"
 )
 
 // absorb takes an observation into the state. A source that fails keeps its last
@@ -18,8 +21,15 @@ func (a *Agent) absorb(o observation, now time.Time) {
 	cfg := a.opts.Config.Agent
 	a.state.EnterBoot(o.bootID)
 
+	a.state.Remembered = a.prober.memory.Memory()
+	var readings source.Readings
+	a.fresh, readings = probe.Merge(slices.Concat(o.results, o.readers))
+	for _, result := range o.readers {
+		a.status.ReportWarning(result.Source, result.Err)
+	}
+
 	sources := map[string]state.Source{}
-	a.probed, a.fresh, a.probedAt = *nfd.NewFeatures(), *nfd.NewFeatures(), now
+	standing := []probe.Result{{Features: a.fresh, Readings: readings}}
 	for _, result := range o.results {
 		s, err := state.Source{Features: result.Features}, result.Err
 		if err != nil {
@@ -32,15 +42,14 @@ func (a *Agent) absorb(o observation, now time.Time) {
 				err = fmt.Errorf("%w; its features are no longer published", err)
 			}
 			// The source may fail just because a device has gone.
-			addMissing(a.probed, o.signals.StillThere(s.Features))
+			standing = append(standing, probe.Result{Features: health.StillThere(s.Features, readings.Bus)})
 		}
 		a.status.ReportWarning("source "+result.Source, err)
 		sources[result.Source] = s
-		addMissing(a.probed, result.Features)
-		addMissing(a.fresh, result.Features)
 	}
 	a.state.Sources = sources
-	a.status.ReportWarning("health signals", o.signalsErr)
+	a.probed, _ = probe.Merge(standing)
+	a.look = health.Look{At: now, Input: check.Input{Readings: readings, Spec: a.opts.Spec}}
 
 	notes := probe.Notes(o.results)
 	for _, note := range notes {
@@ -49,20 +58,6 @@ func (a *Agent) absorb(o observation, now time.Time) {
 		}
 	}
 	a.notes = notes
-
-	for _, change := range a.state.Devices.Update(a.probed, o.signals, now, cfg) {
-		a.announceHealth(change)
-	}
-	a.prober.suspects.Store(new(a.state.Devices.Suspects()))
-}
-
-// assemble returns what is to be published.
-func (a *Agent) assemble(facts Facts, now time.Time) nfd.NodeFeatureSpec {
-	features := a.state.Devices.Apply(a.probed)
-	if a.needsPublishedFeatures(now) {
-		addMissing(features, facts.Published)
-	}
-	return probe.Assemble([]probe.Result{{Features: features}, {Features: facts.Extra}})
 }
 
 // needsPublishedFeatures reports whether a source has failed from the start, as it

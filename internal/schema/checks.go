@@ -74,10 +74,10 @@ func Checks() []Check {
 	return []Check{
 		{CheckGone, Failed, "A device that the agent knew has left `/sys/bus/pci/devices`, or its own bus", "Read the kernel's log, and check the card's power and seating."},
 		{CheckUnresponsive, Failed, "A function's `config` starts with nothing but ones", "Power-cycle the machine, and check the card's power, cooling and seating."},
-		{CheckNoAnswer, Degraded, "A read of one of a device's files hangs", reload},
+		{CheckNoAnswer, Degraded, "A read of one of a device's files hangs, or its source has given the agent nothing since a reboot", reload},
 		{CheckAERFatal, Failed, "`aer_dev_fatal` of a function or of a port above it, and the root port's `aer_rootport_total_err_fatal`", "Find the error in the kernel's log. If it comes again, reseat or replace the card."},
-		{CheckAERNonFatal, Failed, "`aer_dev_nonfatal`", "Find the error in the kernel's log. A few during a boot are common."},
 		{CheckRAS, Failed, "`ue` in amdgpu's `ras/*_err_count` and `ras/aca_*`", "Reset the GPU, which retires the bad pages. Replace it if errors come again."},
+		{CheckAERNonFatal, Failed, "`aer_dev_nonfatal`", "Find the error in the kernel's log. A few during a boot are common."},
 		{CheckLinkNarrow, Degraded, "`current_link_width` against what both ends can do, at each hop up to the root port", reseat},
 		{CheckLinkSlow, Degraded, "`current_link_speed` in the same way, but for a GPU's own link", reseat + " Look for a speed limit in the firmware's settings."},
 		{CheckLinkCapped, Note, "What a port can do, against the ports of like devices and against the card", "Compare the slot and its firmware settings with the others."},

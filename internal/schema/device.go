@@ -145,6 +145,11 @@ func (d Device) HealthKey() string {
 		return cmp.Or(d.PCIAddress(), d.Elements[ElemName])
 	case VF, Partition:
 		return d.Parent()
+	case Disk:
+		// Any other controller serves many disks, and says nothing of each.
+		if d.Elements["bus"] == "nvme" {
+			return d.PCIFunction()
+		}
 	case NIC, PCI:
 		// VFs come and go by design, and fail with their parent.
 		if d.Elements[ElemPhysFn] == "" {

@@ -16,5 +16,7 @@ func hardwareDisk() Feature {
 		{Name: "serial", Type: String, Scope: PerUnit, Meaning: "serial number; only with identifiers", Example: "S64HNE0T500123"},
 		{Name: "wwid", Type: String, Scope: PerUnit, Meaning: "world-wide id; only with identifiers", Example: "eui.36344830545001230025384500000001"},
 		slotElement(),
+		{Name: "health", Type: String, Meaning: "state of an NVMe drive", Example: HealthOK, Values: []string{HealthOK, HealthDegraded, HealthFailed}},
+		{Name: "health_reason", Type: String, Scope: PerMoment, Meaning: "why the drive is not ok", Example: CheckNVMeState},
 	}}
 }

@@ -125,7 +125,6 @@ func (c *card) addNode(node string) {
 func (c *card) tell(check string, fails bool) {
 	if c.told = true; fails {
 		c.state = check
-		c.Health(schema.HealthFailed, check)
 	}
 }
 

@@ -5,9 +5,11 @@ import (
 	"os"
 	"testing"
 
+	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/machine/probe"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
-	"github.com/nodeslice/nodeslice/source/accelerator"
+	"github.com/nodeslice/nodeslice/source"
 )
 
 type want = machinetest.Want
@@ -15,8 +17,16 @@ type want = machinetest.Want
 func check(t *testing.T, dir string, wants ...want) {
 	t.Helper()
 	machinetest.UseNames(t)
-	features, _ := machinetest.Discover(t, accelerator.Source{}, dir)
-	machinetest.CheckInstances(t, features.Instances[schema.Accelerator], wants...)
+	root, err := source.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// With the checks, which turn what drivers say into health.
+	outcome, err := probe.Machine(t.Context(), root, config.Config{Probe: config.Probe{Sources: []string{"accelerator"}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	machinetest.CheckInstances(t, outcome.Spec.Features.Instances[schema.Accelerator], wants...)
 }
 
 func TestNVIDIA(t *testing.T) {
@@ -39,7 +49,7 @@ GPU Excluded:	 Yes
 			"device_nodes": "/dev/nvidia0,/dev/nvidiactl,/dev/dri/renderD128,/dev/nvidia-uvm,/dev/nvidia-uvm-tools",
 			"pcie_root":    "pci0000:10", "pcie_switch": "0000:11:00.0", "rdma_nic": "mlx5_0", "rdma_nic_shares": "switch", "health": "ok",
 		},
-		want{"model": "H100 SXM5 80GB", "uuid": "", "firmware_version": "", "health": "failed", "health_reason": "excluded"},
+		want{"model": "NVIDIA H100 80GB HBM3", "uuid": "", "firmware_version": "", "health": "failed", "health_reason": "excluded"},
 		want{"vgpu": "true", "mig_instances": "", "rdma_nic": "mlx5_1", "numa_node": "1"},
 		want{"address": "0000:94:00.0"})
 }

@@ -34,6 +34,7 @@ func (PartitionSource) Discover(ctx context.Context, host *source.Host) (nfd.Fea
 		}
 	}
 	describeAMD(host, cards, false)
+	nameModels(host, cards)
 
 	declared, _ := schema.Hardware().Feature(schema.Partition, schema.Instances)
 	var instances []source.Elements

@@ -39,17 +39,17 @@ class = 0x{0604|0604|0200|0200|0200}00
 	machinetest.CheckInstances(t, features.Instances[schema.PCI], want{"address": "0000:01:00.0"}, want{"address": "0000:02:00.0"})
 }
 
-func TestLinkHealth(t *testing.T) {
+func TestLinkWidth(t *testing.T) {
 	for _, c := range []struct {
 		port, card string
 		want       want
 	}{
-		{"max_link_width = 16", "current_link_width = 8", want{"link_width": "8", "health": "degraded", "health_reason": "link-narrow"}},
-		{"max_link_width = 8", "current_link_width = 8", want{"link_width": "8", "health": "ok"}},
-		{"max_link_width = 16", "current_link_width = 255", want{"link_width": "16", "health": "ok"}},
-		{"max_link_width = 16", "current_link_width = 1\npower/runtime_status = suspended", want{"link_width": "16", "health": "ok"}},
-		{"max_link_width = 32\nvendor = 0x1b36", "current_link_width = 8", want{"health": "ok"}},
-		{"", "current_link_width = 8", want{"link_width": "8", "health": "ok"}},
+		{"max_link_width = 16", "current_link_width = 8", want{"link_width": "8"}},
+		{"max_link_width = 8", "current_link_width = 8", want{"link_width": "8"}},
+		{"max_link_width = 16", "current_link_width = 255", want{"link_width": "16"}},
+		{"max_link_width = 16", "current_link_width = 1\npower/runtime_status = suspended", want{"link_width": "", "max_link_width": ""}},
+		{"max_link_width = 32\nvendor = 0x1b36", "current_link_width = 8", want{"link_width": "8"}},
+		{"", "current_link_width = 8", want{"link_width": "8"}},
 	} {
 		dir := machinetest.Write(t, t.TempDir(), `
 -- sys/devices/pci10000:e0/10000:e0:01.0/ --

@@ -1,11 +1,16 @@
 package health
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
 	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/machine/check"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
@@ -23,29 +28,28 @@ func (s Status) String() string {
 	return s.Health + " (" + s.Reason + ")"
 }
 
-// Record is what is known of one device. It is stored on disk.
+func (s Status) evicts(cfg config.Health) bool {
+	return s.Health == schema.HealthFailed && cfg.Evicts(s.Reason)
+}
+
+// Records holds a Record for each device, by its schema.Device.HealthKey.
+type Records map[string]*Record
+
+// Record is what is known of one device.
 type Record struct {
 	// Status is what is published. Since is when its Health last changed, or when
 	// it began to evict: a pod's tolerationSeconds count from then.
 	Status Status    `json:"status"`
 	Since  time.Time `json:"since"`
 
-	// Condition is the state that sysfs shows, once debounced. Pending is another
-	// that it has shown since PendingSince.
-	Condition    Status    `json:"condition"`
-	Pending      Status    `json:"pending,omitzero"`
-	PendingSince time.Time `json:"pendingSince,omitzero"`
-
-	// Counts holds the last reading of each error counter. Error is the reason of
-	// one that rose, last at ErrorAt.
-	Counts  map[string]uint64 `json:"counts,omitempty"`
-	Error   string            `json:"error,omitempty"`
-	ErrorAt time.Time         `json:"errorAt,omitzero"`
-
-	// Instances are the device's entries as last probed. MissingSince is set while
-	// the probe reports none of them.
+	// Instances are the device's entries as last probed, the most telling first.
+	// MissingSince is set while the probe reports none of them, and Removed if that is
+	// because the device is out of the machine.
 	Instances    []Instance `json:"instances"`
 	MissingSince time.Time  `json:"missingSince,omitzero"`
+	Removed      bool       `json:"removed,omitempty"`
+
+	firstRelease
 }
 
 // Instance is a device's entry in one feature.
@@ -62,29 +66,40 @@ func (in Instance) Device() schema.Device {
 	return schema.Device{Feature: in.Feature, Elements: in.Elements}
 }
 
-// same reports whether two instances of one device are the same entry.
-func (in Instance) same(other Instance) bool {
-	return in.Feature == other.Feature && in.Elements[schema.ElemPort] == other.Elements[schema.ElemPort]
+// id is the same for one entry in each probe.
+func (in Instance) id(table schema.Table) string {
+	declared, _ := table.Feature(in.Feature, schema.Instances)
+	return in.Feature + " " + strings.Join(in.Device().Identity(declared), " ")
 }
 
-// Gone reports whether the device is published as having left the machine.
-func (r *Record) Gone() bool { return r.Condition.Reason == schema.CheckGone }
-
-// Left reports whether the device is out of the machine now, debounced or not.
-func (r *Record) Left() bool {
-	return !r.MissingSince.IsZero() && (r.Gone() || r.Pending.Reason == schema.CheckGone)
+// instances groups the entries that have health by their key. The order of the features
+// decides the kind in a device's metric, which must not change.
+func instances(features nfd.Features) map[string][]Instance {
+	devices := map[string][]Instance{}
+	for _, name := range []string{schema.Accelerator, schema.NIC, schema.PCI, schema.Disk, schema.VF, schema.Partition} {
+		for i, d := range schema.Devices(features, name) {
+			if key := d.HealthKey(); key != "" {
+				devices[key] = append(devices[key], Instance{Feature: name, Index: i, Elements: d.Elements})
+			}
+		}
+	}
+	return devices
 }
 
 // remember takes the device's probed instances. One that has dropped out while
 // others are there stays for the debounce time: a card that is being removed
 // loses its network port a moment before its PCI function.
-func (r *Record) remember(found []Instance, now time.Time, debounce time.Duration) {
+func (r *Record) remember(found []Instance, table schema.Table, now time.Time, debounce time.Duration) {
+	probed := map[string]bool{}
+	for _, in := range found {
+		probed[in.id(table)] = true
+	}
 	kept := slices.Clone(found)
 	for _, in := range r.Instances {
 		if in.MissingSince.IsZero() {
 			in.MissingSince = now
 		}
-		if !slices.ContainsFunc(found, in.same) && (len(found) == 0 || now.Sub(in.MissingSince) < debounce) {
+		if !probed[in.id(table)] && (len(found) == 0 || now.Sub(in.MissingSince) < debounce) {
 			kept = append(kept, in)
 		}
 	}
@@ -96,62 +111,57 @@ func (r *Record) remember(found []Instance, now time.Time, debounce time.Duratio
 	}
 }
 
-// observe moves Condition to what sysfs shows, once that has held long enough.
-func (r *Record) observe(shown Status, now time.Time, debounce time.Duration) {
-	if shown != r.Pending {
-		r.Pending, r.PendingSince = shown, now
-	}
-	if shown == r.Condition || now.Sub(r.PendingSince) >= debounce {
-		r.Condition, r.Pending, r.PendingSince = shown, Status{}, time.Time{}
-	}
-}
-
-// count looks for new errors. The first reading of a counter only sets the mark,
-// and so does a lower one, which follows a reset.
-func (r *Record) count(counters map[string]Counter, now time.Time, cfg config.Health) {
-	for _, name := range slices.Sorted(maps.Keys(counters)) {
-		c := counters[name]
-		if last, ok := r.Counts[name]; ok && c.Count > last {
-			// The first error names the failure, so that its taint does not change,
-			// unless a graver one follows.
-			if r.Error == "" || gravity(c.Reason, cfg) > gravity(r.Error, cfg) {
-				r.Error = c.Reason
-			}
-			r.ErrorAt = now
+// settle derives Status from the findings that affect the device, of which the worst is
+// first. A device has only one reason, so one that evicts is preferred.
+func (r *Record) settle(findings []check.Finding, now time.Time, cfg config.Health) {
+	status := Status{Health: schema.HealthOK}
+	for i, f := range findings {
+		if next := (Status{string(f.Severity), f.Check}); i == 0 || next.evicts(cfg) && !status.evicts(cfg) {
+			status = next
 		}
-		if r.Counts == nil {
-			r.Counts = map[string]uint64{}
-		}
-		r.Counts[name] = c.Count
-	}
-}
-
-// gravity ranks the reasons of errors.
-func gravity(reason string, cfg config.Health) (rank int) {
-	if cfg.Evicts(reason) {
-		rank += 2
-	}
-	if reason == schema.CheckAERFatal {
-		rank++
-	}
-	return rank
-}
-
-func (s Status) evicts(cfg config.Health) bool {
-	return s.Health == schema.HealthFailed && cfg.Evicts(s.Reason)
-}
-
-// settle derives Status. A device has one reason, so one that evicts goes first.
-func (r *Record) settle(now time.Time, cfg config.Health) {
-	if hold := cfg.RecoverAfter.Duration; hold > 0 && now.Sub(r.ErrorAt) >= hold {
-		r.Error, r.ErrorAt = "", time.Time{}
-	}
-	status, counted := r.Condition, Status{schema.HealthFailed, r.Error}
-	if r.Error != "" && (status.Health != schema.HealthFailed || counted.evicts(cfg) && !status.evicts(cfg)) {
-		status = counted
 	}
 	if status.Health != r.Status.Health || status.evicts(cfg) && !r.Status.evicts(cfg) {
 		r.Since = now
 	}
 	r.Status = status
+}
+
+// Apply returns a copy of the last probe's features, with each device's health as
+// it is to be published, and with missing devices put back.
+func (rs Records) Apply(probed nfd.Features) nfd.Features {
+	features := *probed.DeepCopy()
+	var missing []Instance
+	for _, key := range slices.Sorted(maps.Keys(rs)) {
+		for _, in := range rs[key].Instances {
+			if !in.MissingSince.IsZero() {
+				missing = append(missing, in)
+			}
+		}
+	}
+	// Each goes back to its place, so that a short absence changes nothing.
+	slices.SortStableFunc(missing, func(a, b Instance) int { return cmp.Compare(a.Index, b.Index) })
+	for _, in := range missing {
+		if set, ok := features.Instances[in.Feature]; ok {
+			set.Elements = slices.Insert(set.Elements, min(in.Index, len(set.Elements)), nfd.InstanceFeature{Attributes: maps.Clone(in.Elements)})
+			features.Instances[in.Feature] = set
+		}
+	}
+	table := schema.Hardware()
+	for key, found := range instances(features) {
+		r := rs[key]
+		if r == nil {
+			continue
+		}
+		places := map[string]int{}
+		for _, in := range found {
+			places[in.id(table)] = in.Index
+			in.Device().SetHealth(r.Status.Health, r.Status.Reason)
+		}
+		for i, in := range r.Instances {
+			if index, ok := places[in.id(table)]; ok {
+				r.Instances[i].Index = index
+			}
+		}
+	}
+	return features
 }

@@ -2,6 +2,7 @@ package health
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -11,172 +12,399 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/machine/check"
+	"github.com/nodeslice/nodeslice/internal/machine/probe"
 	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
+	"github.com/nodeslice/nodeslice/source"
 )
 
-const first, card, last = "0000:01:00.0", "0000:02:00.0", "0000:03:00.0"
+const ok, narrow, aer, gone = "ok", "degraded (link-narrow)", "failed (aer-fatal)", "failed (gone)"
 
-// moment is one probe of a machine with three NICs, of which the middle one,
-// card, is as described.
-type moment struct {
-	second       int
-	shows        string // the probe's own "health reason"
-	fatal, ras   uint64
-	unreadable   bool // the counter
-	unresponsive bool
-	blind        bool     // no signals at all
-	absent       []string // the features that lack it
-	offBus       bool
-	want         string // its status in hw.nic; "" if it is not published
-}
-
-func (m moment) probe() (nfd.Features, Signals) {
-	features := *nfd.NewFeatures()
-	for _, feature := range []string{schema.NIC, schema.PCI} {
-		var list []nfd.InstanceFeature
-		for _, address := range []string{first, card, last} {
-			elements := map[string]string{"address": address, "health": "ok"}
-			if address == card && m.shows != "" {
-				elements["health"], elements["health_reason"], _ = strings.Cut(m.shows, " ")
-			}
-			if address != card || !m.offBus && !slices.Contains(m.absent, feature) {
-				list = append(list, nfd.InstanceFeature{Attributes: elements})
-			}
-		}
-		features.Instances[feature] = nfd.NewInstanceFeatures(list...)
-	}
-	if m.blind {
-		return features, Signals{}
-	}
-	signal := Signal{Asked: true, Unresponsive: m.unresponsive}
-	if !m.unreadable {
-		signal.Counters = map[string]Counter{"aer_dev_fatal": {schema.CheckAERFatal, m.fatal}, "ras/umc_err_count": {schema.CheckRAS, m.ras}}
-	}
-	return features, Signals{Bus: map[string]bool{first: true, card: !m.offBus, last: true}, Devices: map[string]Signal{card: signal}}
+// history probes a server again and again. The tracker goes through JSON at each step,
+// as it would if the agent restarted there.
+type history struct {
+	*machinetest.Server
+	t       *testing.T
+	cfg     config.Config
+	tracker Tracker
+	look    Look
+	// alter, if set, changes each look before the tracker gets it.
+	alter func(*Look)
+	// gpu and nic are the devices that the tests damage.
+	gpu, nic string
 }
 
 func at(second int) time.Time { return time.Date(2030, 1, 1, 0, 0, second, 0, time.UTC) }
 
-// play runs a history. The records go through JSON at each step, as they would
-// if the agent restarted there.
-func play(t *testing.T, cfg config.Agent, history []moment) Records {
-	t.Helper()
-	rs := Records{}
-	for _, m := range history {
-		probed, signals := m.probe()
-		untouched := probed.DeepCopy()
-		rs.Update(probed, signals, at(m.second), cfg)
-		features := rs.Apply(probed)
-		if diff := cmp.Diff(*untouched, probed); diff != "" {
-			t.Fatalf("second %d: the probe's features were changed: %s", m.second, diff)
-		}
-		got := ""
-		if nics := features.Instances[schema.NIC].Elements; len(nics) == 3 && nics[1].Attributes["address"] == card {
-			got = Status{nics[1].Attributes["health"], nics[1].Attributes["health_reason"]}.String()
-		} else if len(nics) != 2 {
-			t.Fatalf("second %d: the NICs are %v", m.second, nics)
-		}
-		if got != m.want {
-			t.Fatalf("second %d: got %q, want %q", m.second, got, m.want)
-		}
-		data, _ := json.Marshal(rs)
-		rs = Records{}
-		if err := json.Unmarshal(data, &rs); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return rs
+func newHistory(t *testing.T, layout machinetest.Layout) *history {
+	t.Parallel()
+	s := machinetest.NewServer(t, layout)
+	return &history{Server: s, t: t, cfg: config.Default(), tracker: NewTracker(), gpu: s.GPUs[1], nic: s.NICs[1]}
 }
 
-func TestHistories(t *testing.T) {
-	const ok, narrow, aer, gone = "ok", "degraded (link-narrow)", "failed (aer-fatal)", "failed (gone)"
-	both := []string{schema.NIC, schema.PCI}
-	for name, history := range map[string][]moment{
-		"an old count is no failure": {{fatal: 7, want: ok}, {second: 60, fatal: 7, want: ok}},
-		"a new error fails at once, and recovery takes 15 quiet minutes": {
-			{fatal: 7, want: ok}, {second: 1, fatal: 8, want: aer}, {second: 600, fatal: 9, want: aer},
-			{second: 1499, fatal: 9, want: aer}, {second: 1500, fatal: 9, want: ok},
-		},
-		"a counter that was reset counts from there": {{fatal: 7, want: ok}, {second: 1, want: ok}, {second: 2, fatal: 1, want: aer}},
-		"an unreadable counter keeps its mark": {
-			{fatal: 7, want: ok}, {second: 1, unreadable: true, want: ok}, {second: 2, fatal: 7, want: ok},
-			{second: 3, unreadable: true, want: ok}, {second: 4, fatal: 8, want: aer},
-		},
-		"a counter that turns readable sets its mark": {{unreadable: true, want: ok}, {second: 1, fatal: 7, want: ok}},
-		"a condition at first sight counts at once":   {{shows: "degraded link-narrow", want: narrow}},
-		"a condition is debounced both ways": {
-			{want: ok}, {second: 1, shows: "degraded link-narrow", want: ok}, {second: 4, want: ok},
-			{second: 7, shows: "degraded link-narrow", want: ok}, {second: 12, shows: "degraded link-narrow", want: narrow},
-			{second: 13, want: narrow}, {second: 18, want: ok},
-		},
-		"a failure outranks a narrow link": {{shows: "degraded link-narrow", want: narrow}, {second: 1, shows: "degraded link-narrow", fatal: 1, want: aer}},
-		"no signals is no recovery": {
-			{want: ok}, {second: 1, unresponsive: true, want: ok}, {second: 6, unresponsive: true, want: "failed (unresponsive)"},
-			{second: 7, blind: true, want: "failed (unresponsive)"}, {second: 60, blind: true, want: "failed (unresponsive)"},
-			{second: 61, want: "failed (unresponsive)"}, {second: 66, want: ok},
-		},
-		"no signals hide no failure that the probe sees": {
-			{want: ok}, {second: 1, blind: true, shows: "failed malfunction", want: ok},
-			{second: 6, blind: true, shows: "failed malfunction", want: "failed (malfunction)"},
-		},
-		"a rescan changes nothing": {{fatal: 1, want: ok}, {second: 1, offBus: true, want: ok}, {second: 3, want: ok}, {second: 9, want: ok}},
-		"a vanished device fails, and another in its place starts afresh": {
-			{want: ok}, {second: 1, offBus: true, want: ok}, {second: 6, offBus: true, want: gone},
-			{second: 400, offBus: true, want: gone}, {second: 401, fatal: 3, want: gone}, {second: 406, fatal: 3, want: ok},
-		},
-		"a card that loses its port first still vanishes as a NIC": {
-			{want: ok}, {second: 1, absent: both[:1], want: ok}, {second: 2, offBus: true, want: ok}, {second: 7, offBus: true, want: gone},
-		},
-		"a port that goes while its card stays is no failure": {
-			{want: ok}, {second: 1, absent: both[:1], want: ok}, {second: 6, absent: both[:1], want: ""},
-		},
-		"an unreadable device stays as it was for five minutes": {
-			{want: ok}, {second: 1, absent: both, want: ok}, {second: 300, absent: both, want: ok}, {second: 301, absent: both, want: ""},
-		},
-		"an unreadable bus is no empty bus": {{want: ok}, {second: 1, offBus: true, blind: true, want: ok}, {second: 60, offBus: true, blind: true, want: ok}},
-	} {
-		t.Run(name, func(t *testing.T) { play(t, config.Default().Agent, history) })
+func (h *history) must(err error) {
+	h.t.Helper()
+	if err != nil {
+		h.t.Fatal(err)
 	}
 }
 
-func TestSinceIsSteadyWhileErrorsGoOn(t *testing.T) {
-	rs := play(t, config.Default().Agent, []moment{{want: "ok"}, {second: 5, fatal: 1, want: "failed (aer-fatal)"}, {second: 90, fatal: 2, want: "failed (aer-fatal)"}})
-	if got := rs[card].Since; !got.Equal(at(5)) {
-		t.Errorf("failed since %v, want %v", got, at(5))
+// want probes at a second, and checks a device's status, which is "" if it is not published.
+func (h *history) want(second int, address, want string) {
+	h.t.Helper()
+	root, err := source.Open(h.Dir)
+	h.must(err)
+	sources, err := probe.Sources(config.Probe{})
+	h.must(err)
+	features, readings := probe.Merge(probe.Run(h.t.Context(), root, append(sources, probe.Readers(sources, nil)...)))
+	if h.look = (Look{At: at(second), Input: check.Input{Features: features, Readings: readings}}); h.alter != nil {
+		h.alter(&h.look)
+	}
+	untouched := features.DeepCopy()
+	h.tracker.Update(h.look, h.cfg)
+	got := ""
+	for _, d := range schema.Devices(h.tracker.Devices.Apply(features), schema.Accelerator, schema.NIC, schema.Disk) {
+		if d.HealthKey() == address {
+			got = Status{d.Health(), d.HealthReason()}.String()
+		}
+	}
+	if got != want {
+		h.t.Fatalf("second %d: %s is %q, want %q; the findings are %v", second, address, got, want, h.tracker.Findings())
+	}
+	if diff := cmp.Diff(*untouched, features); diff != "" {
+		h.t.Fatalf("second %d: the probe's features were changed: %s", second, diff)
+	}
+	data, err := json.Marshal(h.tracker)
+	h.must(err)
+	h.tracker = NewTracker()
+	h.must(json.Unmarshal(data, &h.tracker))
+}
+
+// wantFindings checks all findings, each as "severity check device".
+func (h *history) wantFindings(want ...string) {
+	h.t.Helper()
+	var got []string
+	for _, f := range check.Published(h.tracker.Findings()) {
+		got = append(got, fmt.Sprint(f.Severity, " ", f.Check, " ", f.Device))
+	}
+	if !slices.Equal(got, want) {
+		h.t.Fatalf("the findings are %q, want %q", got, want)
 	}
 }
 
-func TestReasonThatEvictsGoesFirstAndFromItsOwnTime(t *testing.T) {
-	const aer, ras = "failed (aer-fatal)", "failed (ras-uncorrectable)"
-	cfg := config.Default().Agent
-	cfg.Health.NoExecute = []string{schema.CheckRAS}
-	rs := play(t, cfg, []moment{
-		{want: "ok"}, {second: 5, fatal: 1, want: aer}, {second: 600, fatal: 1, ras: 1, want: ras},
-		{second: 610, fatal: 2, ras: 1, unresponsive: true, want: ras}, {second: 620, fatal: 2, ras: 1, unresponsive: true, want: ras},
-	})
-	if got := rs[card].Since; !got.Equal(at(600)) {
-		t.Errorf("evicts since %v, want %v", got, at(600))
+func (h *history) fatal(address string, count int) {
+	h.Set(address, "aer_dev_fatal", fmt.Sprint("TOTAL_ERR_FATAL ", count))
+}
+
+func (h *history) answers(address string, does bool) {
+	h.Set(address, "config", map[bool]string{true: "some header", false: strings.Repeat("\xff", 64)}[does])
+}
+
+func (h *history) clear(name string) { h.tracker.Clear(name, h.look, h.look.At, h.cfg) }
+
+func withoutBus(look *Look) { look.Bus = nil }
+
+func TestOnlyNewErrorsFail(t *testing.T) {
+	h := newHistory(t, machinetest.Switched)
+	h.fatal(h.gpu, 7)
+	h.want(0, h.gpu, ok)
+	h.wantFindings("note aer-fatal " + h.gpu)
+	h.fatal(h.gpu, 8)
+	h.want(1, h.gpu, aer)
+	h.fatal(h.gpu, 9)
+	h.want(600, h.gpu, aer)
+	if since := h.tracker.Devices[h.gpu].Since; !since.Equal(at(1)) {
+		t.Errorf("failed since %v, want %v", since, at(1))
 	}
+	h.want(1499, h.gpu, aer)
+	h.want(1500, h.gpu, ok)
+	h.wantFindings("note aer-fatal " + h.gpu)
+
+	h.fatal(h.gpu, 0) // a counter that was reset counts from there
+	h.want(1501, h.gpu, ok)
+	h.Remove(h.gpu, "aer_dev_fatal") // and one that cannot be read keeps its mark
+	h.want(1502, h.gpu, ok)
+	h.fatal(h.gpu, 1)
+	h.want(1503, h.gpu, aer)
 }
 
 func TestOnlyAnOperatorEndsAFailureWithoutRecovery(t *testing.T) {
-	cfg := config.Default().Agent
-	cfg.Health.RecoverAfter.Duration = 0
-	rs := play(t, cfg, []moment{{want: "ok"}, {second: 1, fatal: 1, want: "failed (aer-fatal)"}, {second: 1e6, fatal: 1, want: "failed (aer-fatal)"}})
-	rs.Clear(card, at(1e6), cfg.Health)
-	probed, signals := moment{fatal: 1}.probe()
-	if rs.Update(probed, signals, at(1e6), cfg); rs[card].Status.Health != "ok" {
-		t.Errorf("after clearing: %v", rs[card].Status)
+	h := newHistory(t, machinetest.Switched)
+	h.cfg.Agent.Health.RecoverAfter.Duration = 0
+	h.want(0, h.gpu, ok)
+	h.fatal(h.Above(h.gpu, 2), 1)
+	h.want(1, h.gpu, aer)
+	h.want(1e6, h.nic, aer)
+	h.clear(h.gpu)
+	h.want(1e6, h.gpu, ok)
+	h.want(1e6, h.nic, aer) // what shares the switch has not been cleared
+}
+
+func TestRootPortBlamesAllBelowOnlyIfNoFunctionCounted(t *testing.T) {
+	h := newHistory(t, machinetest.Switched)
+	root := h.Above(h.gpu, 9)
+	h.want(0, h.nic, ok)
+	h.fatal(h.gpu, 1) // seen one probe before the root port's count
+	h.want(1, h.nic, ok)
+	h.Set(root, "aer_rootport_total_err_fatal", "1")
+	h.want(2, h.nic, ok)
+	h.Plug(h.gpu, false) // its count goes with it
+	h.want(3, h.nic, ok)
+	h.Set(root, "aer_rootport_total_err_fatal", "2")
+	h.want(4, h.nic, aer)
+	h.want(4, h.NICs[0], ok)
+}
+
+func TestPortErrorWhileUnpluggedCountsAtTheReplug(t *testing.T) {
+	h := newHistory(t, machinetest.Direct)
+	h.want(0, h.gpu, ok)
+	h.Plug(h.gpu, false)
+	h.want(1, h.gpu, ok)
+	h.want(6, h.gpu, gone)
+	h.tracker.Drop(h.gpu)
+	h.fatal(h.Above(h.gpu, 1), 1)
+	h.want(700, h.gpu, "")
+	h.Plug(h.gpu, true)
+	h.want(701, h.gpu, aer)
+}
+
+func TestConditionsAreDebouncedBothWays(t *testing.T) {
+	h := newHistory(t, machinetest.Switched)
+	h.Set(h.NICs[0], "current_link_width", "8")
+	h.want(0, h.NICs[0], narrow) // at first sight it counts at once
+	for _, step := range []struct {
+		second      int
+		width, want string
+	}{{1, "8", ok}, {4, "16", ok}, {7, "8", ok}, {12, "8", narrow}, {13, "16", narrow}, {18, "16", ok}} {
+		h.Set(h.gpu, "current_link_width", step.width)
+		h.want(step.second, h.gpu, step.want)
 	}
 }
 
-func TestVanishedDeviceFallsDue(t *testing.T) {
-	cfg := config.Default().Agent
-	rs := play(t, cfg, []moment{{want: "ok"}, {second: 10, offBus: true, want: "ok"}, {second: 15, offBus: true, want: "failed (gone)"}})
-	if early, due := rs.Overdue(at(609), cfg.Health), rs.Overdue(at(610), cfg.Health); len(early) != 0 || !slices.Equal(due, []string{card}) {
+func TestChangingSymptomsDoNotOutrunTheDebounce(t *testing.T) {
+	h := newHistory(t, machinetest.Switched)
+	h.want(0, h.gpu, ok)
+	h.answers(h.gpu, false)
+	for second, want := range []string{ok, ok, ok, ok, ok, "failed (unresponsive)", gone, gone, gone} {
+		h.Plug(h.gpu, second%2 == 1)
+		h.want(1+second, h.gpu, want)
+	}
+}
+
+func TestWhatCannotBeSeenStaysAsItWas(t *testing.T) {
+	h := newHistory(t, machinetest.Switched)
+	h.answers(h.gpu, false)
+	h.Set(h.Drives[0], "nvme/*/state", "dead")
+	h.Write("-- proc/driver/nvidia/gpus/" + h.GPUs[0] + "/information --\nGPU Excluded: Yes\n")
+	h.want(0, h.gpu, "failed (unresponsive)")
+
+	h.answers(h.gpu, true)
+	h.Plug(h.nic, false)
+	h.alter = func(look *Look) { look.Bus, look.DriverStates = nil, nil }
+	h.want(1, h.nic, ok) // an unreadable bus is no empty bus
+	h.want(60, h.gpu, "failed (unresponsive)")
+	h.want(60, h.GPUs[0], "failed (excluded)")
+
+	h.alter = nil
+	h.Remove(h.Drives[0], "nvme/nvme0/state") // the drivers let go
+	h.Write("-- proc/driver/nvidia/gpus/" + h.GPUs[0] + "/information --\n")
+	h.want(61, h.gpu, "failed (unresponsive)")
+	h.want(66, h.gpu, ok)
+	h.want(66, h.Drives[0], "failed (nvme-state)")
+	h.clear(h.Drives[0])
+	h.want(66, h.Drives[0], ok)
+}
+
+func TestVanishedDevice(t *testing.T) {
+	h := newHistory(t, machinetest.Switched)
+	h.want(0, h.gpu, ok)
+	h.Plug(h.gpu, false)
+	h.want(1, h.gpu, ok)
+	h.Plug(h.gpu, true) // a rescan changes nothing
+	h.want(3, h.gpu, ok)
+	h.Plug(h.gpu, false)
+	h.want(10, h.gpu, ok)
+	h.want(15, h.gpu, gone)
+	h.wantFindings("failed gone "+h.gpu, "failed missing-accelerator "+h.gpu)
+	cfg := h.cfg.Agent
+	if early, due := h.tracker.Overdue(at(609), cfg.Health), h.tracker.Overdue(at(610), cfg.Health); len(early) != 0 || !slices.Equal(due, []string{h.gpu}) {
 		t.Errorf("overdue: %v, then %v", early, due)
 	}
-	if !slices.ContainsFunc(rs.Deadlines(cfg), at(610).Equal) {
-		t.Errorf("the deadlines %v miss the time when it falls due", rs.Deadlines(cfg))
+	if !slices.ContainsFunc(h.tracker.Deadlines(cfg), at(610).Equal) {
+		t.Errorf("the deadlines miss the time when it falls due")
 	}
+	h.fatal(h.gpu, 3) // another in its place starts afresh
+	h.Plug(h.gpu, true)
+	h.want(401, h.gpu, gone)
+	h.want(406, h.gpu, ok)
+}
+
+func TestEntryThatGoesWhileItsFunctionStays(t *testing.T) {
+	h := newHistory(t, machinetest.Switched)
+	without := func(names ...string) func(*Look) {
+		return func(look *Look) {
+			for _, name := range names {
+				set := look.Features.Instances[name]
+				set.Elements = slices.DeleteFunc(set.Elements, func(in nfd.InstanceFeature) bool { return in.Attributes[schema.ElemAddress] == h.nic })
+				look.Features.Instances[name] = set
+			}
+		}
+	}
+	h.want(0, h.nic, ok)
+	h.alter = without(schema.NIC)
+	h.want(1, h.nic, ok)
+	h.want(6, h.nic, "")
+	h.alter = nil
+	h.want(7, h.nic, ok)
+
+	h.alter = without(schema.NIC, schema.PCI) // unreadable, for five minutes
+	h.want(10, h.nic, ok)
+	h.want(309, h.nic, ok)
+	h.want(310, h.nic, "")
+	h.wantFindings()
+	h.alter = nil
+	h.want(311, h.nic, ok)
+
+	h.alter = without(schema.NIC) // a card that loses its port first still vanishes as a NIC
+	h.want(320, h.nic, ok)
+	h.Plug(h.nic, false)
+	h.want(321, h.nic, ok)
+	h.want(326, h.nic, gone)
+}
+
+func TestReasonThatEvictsGoesFirstAndFromItsOwnTime(t *testing.T) {
+	const ras = "failed (ras-uncorrectable)"
+	h := newHistory(t, machinetest.Nested)
+	h.cfg.Agent.Health.NoExecute = []string{schema.CheckRAS}
+	h.want(0, h.gpu, ok)
+	h.fatal(h.gpu, 1)
+	h.want(5, h.gpu, aer)
+	h.Set(h.gpu, "ras/aca_gfx", "ue: 1")
+	h.want(600, h.gpu, ras)
+	h.answers(h.gpu, false)
+	h.want(610, h.gpu, ras)
+	h.want(620, h.gpu, ras)
+	if since := h.tracker.Devices[h.gpu].Since; !since.Equal(at(600)) {
+		t.Errorf("evicts since %v, want %v", since, at(600))
+	}
+}
+
+func TestAllEvictsOnlyForTheFirstReleasesReasons(t *testing.T) {
+	all, named := config.Health{NoExecute: []string{"all"}}, config.Health{NoExecute: []string{"all", schema.CheckPortDown}}
+	if !all.Evicts(schema.CheckGone) || all.Evicts(schema.CheckPortDown) || !named.Evicts(schema.CheckPortDown) {
+		t.Error("a new reason must evict if it is named, and only then")
+	}
+}
+
+func TestPortThatWasUpMustStayUp(t *testing.T) {
+	const down = "failed (port-down)"
+	h := newHistory(t, machinetest.Switched)
+	h.want(0, h.nic, ok)
+	for _, nic := range h.NICs { // one look would see no fault in this
+		h.SetLink(nic, false)
+	}
+	h.want(1, h.nic, ok)
+	h.want(6, h.nic, down)
+	h.clear(h.nic)
+	h.want(7, h.nic, ok)
+	h.want(60, h.nic, ok)
+
+	h.Set(h.NICs[0], "infiniband/*/ports/1/phys_state", "3: Disabled")
+	h.want(61, h.NICs[0], down)
+	h.want(66, h.NICs[0], ok)
+}
+
+func TestFlappingTakesThreeNewLosses(t *testing.T) {
+	h := newHistory(t, machinetest.Switched)
+	for second, step := range []struct{ count, want string }{{"40", ok}, {"41", ok}, {"42", ok}, {"43", "degraded (port-flapping)"}} {
+		h.Set(h.nic, "infiniband/*/ports/1/counters/link_downed", step.count)
+		h.want(60*second, h.nic, step.want)
+	}
+	h.want(180+900, h.nic, ok)
+}
+
+func TestLossOutlastsRebootsUntilItIsAccepted(t *testing.T) {
+	h := newHistory(t, machinetest.Switched)
+	h.want(0, h.gpu, ok)
+	h.Plug(h.gpu, false)
+	h.Plug(h.Drives[3], false)
+	h.Remove(h.GPUs[0], "vendor") // on the bus, so not missing
+	for boot := 1; boot <= 2; boot++ {
+		h.tracker.Reboot()
+		h.want(100*boot, h.gpu, "")
+		h.wantFindings("failed missing-accelerator "+h.gpu, "failed missing-disk "+h.Drives[3])
+	}
+	h.alter = withoutBus
+	h.want(300, h.gpu, "")
+	h.want(400, h.gpu, "")
+	h.wantFindings("failed missing-accelerator "+h.gpu, "failed missing-disk "+h.Drives[3])
+	h.alter = nil
+	h.want(401, h.gpu, "")
+
+	h.clear(h.gpu)
+	h.wantFindings("failed missing-disk " + h.Drives[3])
+	h.Plug(h.Drives[3], true)
+	h.tracker.Reboot()
+	h.want(500, h.gpu, "")
+	h.wantFindings()
+}
+
+func TestShiftedAddressesAndVFsAreNoLoss(t *testing.T) {
+	h := newHistory(t, machinetest.Switched)
+	vf := h.Card(h.RootPort(), "15b3:101e", "0200", "mlx5_core")
+	h.want(0, h.gpu, ok)
+	h.Plug(vf, false)
+	h.Plug(h.gpu, false)
+	moved := h.Card(h.RootPort(), "10de:2331", "0302", "nvidia")
+	h.tracker.Reboot()
+	h.want(100, moved, ok)
+	h.wantFindings()
+
+	h.Plug(moved, false)
+	h.Plug(h.GPUs[0], false)
+	h.Plug(h.gpu, true)
+	h.tracker.Reboot()
+	h.want(200, h.gpu, ok)
+	h.wantFindings("failed missing-accelerator 10de:2331") // nothing tells which one
+	for _, name := range h.tracker.Failed(h.cfg) {
+		h.clear(name)
+	}
+	h.wantFindings()
+}
+
+func TestIgnoredFindingChangesNoHealth(t *testing.T) {
+	h := newHistory(t, machinetest.Switched)
+	h.cfg.Check.Ignore = []config.Ignore{{Check: schema.CheckLinkNarrow, Device: "10de:2331"}}
+	h.Set(h.gpu, "current_link_width", "8")
+	h.Set(h.nic, "current_link_width", "8")
+	h.want(0, h.gpu, ok)
+	h.want(0, h.nic, narrow)
+}
+
+func TestFirstReleasesRecordsKeepTheirFailuresAndTimes(t *testing.T) {
+	h := newHistory(t, machinetest.Switched)
+	record := func(address, feature, fields string) string {
+		return fmt.Sprintf(`%q:{%s,"since":"2030-01-01T00:00:10Z","instances":[{"feature":%q,"index":0,"elements":{"address":%[1]q,"kind":"gpu"}}]}`, address, fields, feature)
+	}
+	h.must(json.Unmarshal([]byte(`{"devices":{`+strings.Join([]string{
+		record(h.gpu, schema.Accelerator, `"status":{"health":"failed","reason":"aer-fatal"},"condition":{"health":"ok"},
+			"counts":{"aer_dev_fatal":3},"error":"aer-fatal","errorAt":"2030-01-01T00:00:20Z"`),
+		record(h.GPUs[0], schema.Accelerator, `"status":{"health":"failed","reason":"gone"},"condition":{"health":"failed","reason":"gone"},
+			"missingSince":"2030-01-01T00:00:05Z"`),
+		record(h.nic, schema.NIC, `"status":{"health":"ok"},"condition":{"health":"ok"},"counts":{"aer_dev_fatal":0,"../aer_dev_fatal":1}`),
+	}, ",")+`}}`), &h.tracker))
+	h.fatal(h.gpu, 3)
+	h.Plug(h.GPUs[0], false)
+	h.fatal(h.Above(h.nic, 1), 2) // while no agent ran
+
+	h.want(100, h.gpu, aer)
+	h.want(100, h.nic, aer)
+	for _, key := range []string{h.gpu, h.GPUs[0]} {
+		if r := h.tracker.Devices[key]; r.Status.Health != schema.HealthFailed || !r.Since.Equal(at(10)) {
+			t.Errorf("%s is %v since %v, want failed since %v", key, r.Status, r.Since, at(10))
+		}
+	}
+	h.want(919, h.gpu, aer)
+	h.want(920, h.gpu, ok)
 }

@@ -4,6 +4,7 @@ package state
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/agent/health"
 	"github.com/nodeslice/nodeslice/internal/agent/yield"
+	"github.com/nodeslice/nodeslice/internal/host/gentle"
+	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
 const (
@@ -27,11 +30,15 @@ const (
 // State is the content of the file.
 type State struct {
 	Version int `json:"version"`
-	// BootID is the boot that Sources and Devices belong to.
+	// BootID is the boot that Sources and the Tracker belong to.
 	BootID  string            `json:"bootID"`
 	Sources map[string]Source `json:"sources"`
-	Devices health.Records    `json:"devices"`
-	Yields  yield.Yields      `json:"yields"`
+	health.Tracker
+	// Silenced has the Tracker's findings that check.ignore silences.
+	Silenced []schema.Finding `json:"silenced,omitempty"`
+	// Remembered is what devices said while they were awake.
+	Remembered gentle.Memory `json:"remembered,omitzero"`
+	Yields     yield.Yields  `json:"yields"`
 }
 
 // Source is the last good result of one source.
@@ -43,7 +50,7 @@ type Source struct {
 
 // New returns the state of an agent that has never run.
 func New() *State {
-	return &State{Version: Version, Sources: map[string]Source{}, Devices: health.Records{}, Yields: yield.Yields{}}
+	return &State{Version: Version, Sources: map[string]Source{}, Tracker: health.NewTracker(), Yields: yield.Yields{}}
 }
 
 // EnterBoot drops what a reboot makes void. Yields stay, as the claims on other
@@ -54,7 +61,8 @@ func (s *State) EnterBoot(id string) {
 	}
 	if s.BootID != "" {
 		clear(s.Sources)
-		clear(s.Devices)
+		s.Reboot()
+		s.Remembered.Files = nil
 	}
 	s.BootID = id
 }
@@ -88,18 +96,11 @@ func decode(data []byte) (*State, error) {
 	if err := json.Unmarshal(data, s); err != nil {
 		return nil, err
 	}
-	if s.Sources == nil || s.Devices == nil || s.Yields == nil {
-		return nil, fmt.Errorf("one of sources, devices and yields is null")
+	if s.Sources == nil || s.Yields == nil {
+		return nil, errors.New("sources or yields is null")
 	}
-	for key, r := range s.Devices {
-		if r == nil || len(r.Instances) == 0 {
-			return nil, fmt.Errorf("device %s has no instances", key)
-		}
-		for _, in := range r.Instances {
-			if in.Index < 0 || in.Elements == nil {
-				return nil, fmt.Errorf("device %s has an incomplete instance", key)
-			}
-		}
+	if err := s.Validate(); err != nil {
+		return nil, err
 	}
 	return s, nil
 }

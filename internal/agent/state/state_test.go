@@ -55,12 +55,12 @@ func TestVersion1IsReadAndRewrittenOnlyOnChange(t *testing.T) {
 		t.Fatal(err)
 	}
 	again, err := Read(filepath.Dir(path))
-	if diff := cmp.Diff(s, again); err != nil || diff != "" {
+	if diff := cmp.Diff(s, again, cmp.AllowUnexported(health.Record{})); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 }
 
-func TestOnlyYieldsSurviveAReboot(t *testing.T) {
+func TestYieldsSurviveARebootAndHealthDoesNot(t *testing.T) {
 	s, err := decode([]byte(version1))
 	if err != nil {
 		t.Fatal(err)

@@ -14,6 +14,7 @@ import (
 	"github.com/nodeslice/nodeslice/internal/agent/output/featurefile"
 	"github.com/nodeslice/nodeslice/internal/agent/state"
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
+	"github.com/nodeslice/nodeslice/internal/machine/check"
 	"github.com/nodeslice/nodeslice/internal/machine/featuresd"
 	"github.com/nodeslice/nodeslice/internal/machine/probe"
 	"github.com/nodeslice/nodeslice/source"
@@ -84,6 +85,9 @@ func (a *app) newAgent(f runFlags, cluster RunInCluster) (_ *agent.Agent, err er
 		return nil, err
 	}
 	if opts.Sources, err = probe.AgentSources(a.Config.Probe); err != nil {
+		return nil, err
+	}
+	if opts.Spec, err = check.LoadSpec(a.Config.Check.Spec); err != nil {
 		return nil, err
 	}
 	if opts.Root, err = source.Open(f.root); err != nil {

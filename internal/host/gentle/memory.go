@@ -21,11 +21,25 @@ func (r *Reader) Memory() Memory {
 	return r.memory.clone()
 }
 
-// Restore replaces what the reader remembers.
+// Restore adds what an earlier process remembered. What this one has read is newer.
 func (r *Reader) Restore(m Memory) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	own := r.memory
 	r.memory = m.clone()
+	for name, content := range own.Files {
+		store(&r.memory.Files, name, content)
+	}
+	for ids, name := range own.Models {
+		store(&r.memory.Models, ids, name)
+	}
+}
+
+// ForgetFiles drops what a reboot makes void.
+func (r *Reader) ForgetFiles() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.memory.Files = nil
 }
 
 // LearnModel notes the name that a driver gives to the devices with some ids.

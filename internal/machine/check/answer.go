@@ -28,6 +28,16 @@ func checkAnswers(r *Report, m *machine) {
 	}
 }
 
+// Gone is the agent's finding for a device that has left the machine.
+func Gone(d schema.Device) Finding {
+	return aboutDevice(d, schema.CheckGone, schema.Failed, "%s has left the machine.")
+}
+
+// NotReadSinceBoot is the agent's finding for a device that it knows only from before a reboot.
+func NotReadSinceBoot(d schema.Device) Finding {
+	return aboutDevice(d, schema.CheckNoAnswer, schema.Degraded, "%s could not be read since the machine started.")
+}
+
 func whyUnread(err error) string {
 	switch {
 	case errors.Is(err, gentle.ErrAsleep):
@@ -58,15 +68,21 @@ func driverVerdicts() map[string]string {
 // checkDriverStates reports what drivers say of their own accelerators.
 func checkDriverStates(r *Report, m *machine) {
 	verdicts := driverVerdicts()
+	hold := func(device string) {
+		for check := range verdicts {
+			r.hold(device, "", check)
+		}
+	}
+	if m.DriverStates == nil {
+		hold("")
+		return
+	}
 	for _, d := range schema.Devices(m.Features, schema.Accelerator) {
 		state, told := m.DriverStates[d.HealthKey()]
 		if check, ok := schema.CheckNamed(state); ok {
 			r.add(aboutDevice(d, state, check.Worst, verdicts[state]))
 		} else if !told {
-			// Unloading a driver does not mend its device.
-			for check := range verdicts {
-				r.hold(d.HealthKey(), "", check)
-			}
+			hold(d.HealthKey()) // unloading a driver does not mend its device
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/host/reading"
 	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/text"
 )
 
 // The reasons for gaps that several checks share.
@@ -15,6 +16,9 @@ const (
 	whyAsleep = "the device is asleep, and is not woken"
 	whyHung   = "the device does not answer"
 )
+
+// The most bytes of a finding's Device and Message.
+const maxDevice, maxMessage = 100, 400
 
 // machine is the Input with the look-ups that several checks need.
 type machine struct {
@@ -55,6 +59,8 @@ func (m *machine) hasBus(r *Report, checks ...string) bool {
 
 // newFinding returns a finding that changes no device's health.
 func newFinding(check string, severity schema.Severity, device, message string) Finding {
+	// A DIMM's label or a driver's word goes on into objects, metrics and terminals.
+	device, message = text.Cut(text.Printable(device), maxDevice), text.Cut(text.Printable(message), maxMessage)
 	return Finding{Finding: schema.Finding{Check: check, Severity: severity, Device: device, Message: message}}
 }
 

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,8 +27,13 @@ type port struct {
 
 func (p port) hasLink() bool { return p.State != network.PortDown }
 
-// PortKey names a port in ExpectedUp. It takes the Device and Part of its findings.
-func PortKey(address, part string) string { return address + " " + part }
+// key names the port in ExpectedUp.
+func (p port) key() string { return p.of.Address + " " + p.part() }
+
+// ForgetPorts takes a function's ports out of an ExpectedUp.
+func ForgetPorts(expectedUp map[string]bool, address string) {
+	maps.DeleteFunc(expectedUp, func(key string, _ bool) bool { return strings.HasPrefix(key, address+" ") })
+}
 
 func (p port) part() string { return fmt.Sprint("port ", p.Number) }
 
@@ -41,9 +47,7 @@ func (m *machine) aboutPort(p port, check string, severity schema.Severity, form
 // compared with its likes: the ports in the same place on cards of the same make.
 func checkPorts(r *Report, m *machine) {
 	checks := []string{schema.CheckPortDown, schema.CheckPortInactive, schema.CheckPortSlow}
-	for key := range m.ExpectedUp {
-		r.ExpectedUp[key] = true
-	}
+	maps.Copy(r.ExpectedUp, m.ExpectedUp)
 	if !m.hasBus(r, checks...) {
 		return
 	}
@@ -58,7 +62,7 @@ func checkPorts(r *Report, m *machine) {
 			case p.State == "":
 				r.hold(f.Address, "the state of the port could not be read", checks...)
 			case p.SwitchedOff:
-				delete(r.ExpectedUp, PortKey(f.Address, p.part()))
+				delete(r.ExpectedUp, p.key())
 			default:
 				ports = append(ports, p)
 			}
@@ -80,7 +84,7 @@ func checkPorts(r *Report, m *machine) {
 }
 
 func (m *machine) checkState(r *Report, p port, likes []port) {
-	key := PortKey(p.of.Address, p.part())
+	key := p.key()
 	switch {
 	case p.hasLink():
 		if p.State != network.PortActive && p.InfiniBand {

@@ -21,10 +21,15 @@ func Saved(features nfd.Features) []Finding {
 	}
 	for _, d := range m.devices {
 		if severity := schema.Severity(d.Health()); severity.Rank() > schema.Note.Rank() {
-			findings = append(findings, aboutDevice(d, d.HealthReason(), severity, "%s was published as %s.", d.Health()))
+			findings = append(findings, AsPublished(d, severity, d.HealthReason()))
 		}
 	}
 	return findings
+}
+
+// AsPublished is the finding for a device of which only its health and reason are known.
+func AsPublished(d schema.Device, severity schema.Severity, reason string) Finding {
+	return aboutDevice(d, reason, severity, "%s was found to be %s.", severity)
 }
 
 // SavedGaps takes the gaps of a Report on a saved NodeFeature, and returns those that

@@ -42,13 +42,6 @@ func Describe(features nfd.Features, findings []check.Finding, knowsLosses bool)
 	return nfd.NodeFeatureSpec{Features: features, Labels: labels(features)}
 }
 
-// Assemble joins the results' features, and adds hw.summary and the default labels.
-func Assemble(results []Result) nfd.NodeFeatureSpec {
-	features, _ := Merge(results)
-	features.Attributes[schema.Summary] = nfd.NewAttributeFeatures(summarize(features))
-	return nfd.NodeFeatureSpec{Features: features, Labels: labels(features)}
-}
-
 type instances []nfd.InstanceFeature
 
 func (in instances) where(element, value string) instances {
@@ -131,7 +124,7 @@ func summarize(features nfd.Features) source.Elements {
 // countUnhealthy counts a function once, though several features list it.
 func countUnhealthy(e source.Elements, features nfd.Features) {
 	unhealthy, failed := map[string]bool{}, map[string]bool{}
-	for _, name := range []string{schema.PCI, schema.Accelerator, schema.NIC} {
+	for _, name := range []string{schema.PCI, schema.Accelerator, schema.NIC, schema.Disk} {
 		if _, ok := features.Instances[name]; !ok {
 			continue
 		}

@@ -41,13 +41,14 @@ func open(t *testing.T, name string) *source.Root {
 
 func run(t *testing.T, root *source.Root, c config.Probe) nfd.NodeFeatureSpec {
 	t.Helper()
-	sources, err := probe.Sources(c)
+	outcome, err := probe.Machine(t.Context(), root, config.Config{Probe: c})
 	must(t, err)
-	results := probe.Run(t.Context(), root, sources)
-	for _, result := range results {
-		must(t, result.Err)
+	for _, note := range outcome.Notes {
+		if strings.Contains(note, "failed") && !strings.Contains(note, "sys/bus/pci/devices") { // some captures have no bus
+			t.Error(note)
+		}
 	}
-	return probe.Assemble(results)
+	return outcome.Spec
 }
 
 // ghwCaptures is the directory of real machines that comes with ghw's module.
@@ -82,7 +83,14 @@ func TestMachines(t *testing.T) {
 	eachMachine(t, func(t *testing.T, root *source.Root) {
 		checkDeclared(t, run(t, root, config.Probe{All: true, Identifiers: true}).Features)
 
-		object, err := json.Marshal(inventory.NodeFeature("node", "namespace", run(t, root, config.Probe{})))
+		spec := run(t, root, config.Probe{})
+		for _, f := range schema.Findings(spec.Features) {
+			// Two of the written machines have faults on purpose.
+			if f.Severity != schema.Note && !strings.Contains(t.Name(), "amd-server") && !strings.Contains(t.Name(), "accelerator-zoo") {
+				t.Errorf("a false alarm: %+v", f)
+			}
+		}
+		object, err := json.Marshal(inventory.NodeFeature("node", "namespace", spec))
 		must(t, err)
 		if len(object) > 40<<10 {
 			t.Errorf("the NodeFeature has %d bytes, more than 40 KiB", len(object))

@@ -10,7 +10,11 @@ import (
 // SetPCI changes a file of a PCI function, which like sysfs is never half-written.
 func SetPCI(t testing.TB, dir, address, file, content string) {
 	t.Helper()
-	path := filepath.Join(dir, "sys/bus/pci/devices", address, file)
+	replace(t, filepath.Join(dir, "sys/bus/pci/devices", address, file), content)
+}
+
+func replace(t testing.TB, path, content string) {
+	t.Helper()
 	if err := os.WriteFile(path+".new", []byte(content+"\n"), 0o644); err != nil {
 		t.Fatal(err)
 	}

@@ -120,10 +120,6 @@ func (b bench) growth(small, large string) error {
 }
 
 func probeHere(machine string) (ms, mib float64, err error) {
-	sources, err := probe.Sources(config.Probe{All: true})
-	if err != nil {
-		return 0, 0, err
-	}
 	root, err := source.Open(machine)
 	if err != nil {
 		return 0, 0, err
@@ -132,7 +128,10 @@ func probeHere(machine string) (ms, mib float64, err error) {
 	runtime.GC()
 	runtime.ReadMemStats(&before)
 	start := time.Now()
-	err = manifest.Write(io.Discard, "json", probe.Assemble(probe.Run(context.Background(), root, sources)))
+	outcome, err := probe.Machine(context.Background(), root, config.Config{Probe: config.Probe{All: true}})
+	if err == nil {
+		err = manifest.Write(io.Discard, "json", outcome.Spec)
+	}
 	ms = milliseconds(time.Since(start))
 	runtime.ReadMemStats(&after)
 	return ms, float64(after.TotalAlloc-before.TotalAlloc) / (1 << 20), err
