@@ -61,7 +61,7 @@ type prober struct {
 
 func newProber(root *source.Root, sources []source.Source, interval, timeout time.Duration) *prober {
 	// A device that hangs is given up on well before its source is.
-	p := &prober{root: root, interval: interval, timeout: timeout, memory: gentle.NewReader(timeout / 3), bootID: root.BootID()}
+	p := &prober{root: root, interval: interval, timeout: timeout, memory: gentle.NewReader(timeout / 3)}
 	p.changed, p.due, p.observed = make(chan struct{}, 1), make(chan struct{}, 1), make(chan observation)
 	p.suspects.Store(new([]string))
 	for _, s := range sources {
@@ -123,9 +123,11 @@ func (p *prober) awaitQuiet(ctx context.Context) {
 
 func (p *prober) observe(ctx context.Context) observation {
 	o := observation{began: time.Now(), bootID: p.root.BootID()}
-	if o.bootID != "" && o.bootID != p.bootID {
+	if o.bootID != "" {
+		if p.bootID != "" && p.bootID != o.bootID {
+			p.memory.ForgetFiles()
+		}
 		p.bootID = o.bootID
-		p.memory.ForgetFiles()
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, p.timeout, fmt.Errorf("gave up after %v", p.timeout))
 	defer cancel()
