@@ -23,10 +23,6 @@ func changeLines(changes []diff.Change) []string {
 		switch {
 		case c.Change == diff.Changed:
 			others = append(others, part+": "+elementChanges(c.Elements))
-		case c.Feature == schema.FindingFeature && c.Change == diff.Added:
-			others = append(others, "Has the "+part)
-		case c.Feature == schema.FindingFeature:
-			others = append(others, "Does not have the "+part)
 		case c.Change == diff.Added:
 			devices = append(devices, "Also has "+part)
 		default:
@@ -60,8 +56,7 @@ func spell(element, value string) string {
 	return cmp.Or(words.If(strings.HasSuffix(element, "_bytes"), words.MemorySize(sysfs.ParseInt(value))), value)
 }
 
-// changesHardware is false for a finding, and for a device whose health has changed.
+// changesHardware is false for a device whose health has changed.
 func changesHardware(change diff.Change) bool {
-	return change.Feature != schema.FindingFeature &&
-		!slices.ContainsFunc(change.Elements, func(e diff.ElementChange) bool { return e.Name == schema.ElemHealth })
+	return !slices.ContainsFunc(change.Elements, func(e diff.ElementChange) bool { return e.Name == schema.ElemHealth })
 }

@@ -14,6 +14,13 @@ import (
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
+// members is what is kept of a group's machines.
+type members struct {
+	first nfd.Features
+	// states counts them by state. They can differ in it, as by a DIMM's errors.
+	states map[string]int
+}
+
 // groups is what the page says about the groups of like machines.
 type groups struct {
 	GroupCount int
@@ -32,9 +39,10 @@ type groups struct {
 type group struct {
 	Number int
 	// Title names the type of machine, and Parts lists what is in it.
-	Title, State string
-	Parts        []part
-	Nodes        excerpt
+	Title  string
+	Parts  []part
+	Nodes  excerpt
+	States map[string]int
 	// Changes leads from the group with the number Baseline to this one. Variant is true
 	// if that group is of the same type of machine, or differs in little.
 	Baseline int
@@ -48,15 +56,15 @@ type group struct {
 type part struct{ Name, Value string }
 
 // describeGroups takes the groups in the order in which they are numbered.
-func describeGroups(sorted []*diff.Group, examples map[*diff.Group]nfd.Features) groups {
+func describeGroups(sorted []*diff.Group, membersOf map[*diff.Group]members) groups {
 	all := groups{GroupCount: len(sorted), MoreGroups: max(len(sorted)-maxGroups, 0)}
 	numberByNode, types := map[string]int{}, make([]string, len(sorted))
 	room := maxPictureBytes
 	for i, compared := range sorted {
-		m := view.New(examples[compared])
+		m := view.New(membersOf[compared].first)
 		numberByNode[compared.Nodes[0]], types[i] = i+1, words.Join("\n", m.Product(), m.Processor())
 		g := &group{
-			Number: i + 1, Title: cmp.Or(m.Product(), m.Processor(), "Machine"), State: state(m), Parts: partsOf(m),
+			Number: i + 1, Title: cmp.Or(m.Product(), m.Processor(), "Machine"), States: membersOf[compared].states, Parts: partsOf(m),
 			Nodes: excerptOf(compared.Nodes, maxNames), Baseline: numberByNode[compared.ComparedWith],
 			Changes: excerptOf(changeLines(compared.Changes), maxChanges),
 		}
@@ -75,7 +83,7 @@ func describeGroups(sorted []*diff.Group, examples map[*diff.Group]nfd.Features)
 		all.Groups = append(all.Groups, g)
 		if room > 0 {
 			// The picture has escaped all text from the machine.
-			g.Picture = template.HTML(picture.Inline(compared.Nodes[0], examples[compared]))
+			g.Picture = template.HTML(picture.Inline(compared.Nodes[0], membersOf[compared].first))
 			room -= len(g.Picture)
 		} else {
 			all.Undrawn++

@@ -34,8 +34,7 @@ var (
 // Report collects machines. It keeps the features of only one machine of each group.
 type Report struct {
 	comparison *diff.Comparison
-	// examples has the features of each group's first machine.
-	examples map[*diff.Group]nfd.Features
+	members    map[*diff.Group]members
 	// groupOf has the group of each of the nodes.
 	nodes   []string
 	groupOf []*diff.Group
@@ -57,7 +56,7 @@ type totals struct {
 func New() *Report {
 	return &Report{
 		comparison: diff.New(false),
-		examples:   map[*diff.Group]nfd.Features{},
+		members:    map[*diff.Group]members{},
 		tables:     newTables(),
 		gaps:       gaps{},
 		totals:     totals{States: map[string]int{}},
@@ -84,8 +83,9 @@ func (r *Report) Prepare(m fleet.Machine) Entry {
 func (r *Report) Add(e Entry) {
 	group := r.comparison.AddPrepared(e.compared)
 	if len(group.Nodes) == 1 {
-		r.examples[group] = e.features
+		r.members[group] = members{first: e.features, states: map[string]int{}}
 	}
+	r.members[group].states[state(e.machine)]++
 	r.nodes, r.groupOf = append(r.nodes, e.name), append(r.groupOf, group)
 	r.tables.add(e.rows)
 	r.attention.add(e.name, e.machine)
@@ -153,7 +153,7 @@ func (r *Report) Write(w io.Writer, unreadable []string) error {
 	for i, group := range sorted {
 		numbers[group] = i + 1
 	}
-	p.groups = describeGroups(sorted, r.examples)
+	p.groups = describeGroups(sorted, r.members)
 	p.Data = r.tables.data(r.nodes)
 	for _, group := range r.groupOf {
 		p.Data.Groups = append(p.Data.Groups, numbers[group])

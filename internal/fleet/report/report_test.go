@@ -88,6 +88,15 @@ func TestAnOddMachineIsFoundAmongManyTypes(t *testing.T) {
 	}
 }
 
+func TestAGroupCountsItsFaultyMachines(t *testing.T) {
+	server, r := spectest.Machine(t, "gpu-server"), report.New()
+	add(r, "a", server)
+	add(r, "b", spectest.WithFindings(server, schema.Finding{Check: schema.CheckMemoryUncorrectable, Severity: schema.Degraded, Device: "DIMM_A1"}))
+	if got := section(write(t, r), "groups"); !strings.Contains(got, "2 machines Example Systems GX-4 1 degraded") {
+		t.Error(got)
+	}
+}
+
 func TestSaysWhatWasNotChecked(t *testing.T) {
 	r := report.New()
 	add(r, "a", spectest.Machine(t, "small-vm"), check.Gap{Check: "x", Why: "no counters"}, check.Gap{Check: "y", Why: "no counters"}, check.Gap{Check: "silent"})
