@@ -100,6 +100,7 @@ func (b *bridge) markPort(f schema.Finding, m mark) {
 	if i >= 0 && f.Device != b.address {
 		b.functions[i].mark = m.and(b.functions[i].mark)
 	} else {
+		m.link = m.link && f.Device == b.address
 		b.mark = b.mark.and(m)
 	}
 }
@@ -109,6 +110,7 @@ type branch struct {
 	block
 	x, y    int
 	address string
+	mark    mark
 	// card is nil for a switch.
 	card card
 }
@@ -121,7 +123,7 @@ func (b *bridge) draw(x, cardX int) branch {
 	}
 	for _, c := range cardsOf(b.functions) {
 		box := c.draw(cardWidth)
-		branches = append(branches, branch{indent(cardX, box), cardX, box.height / 2, c[0].address(), c})
+		branches = append(branches, branch{indent(cardX, box), cardX, box.height / 2, c[0].address(), c.mark(), c})
 	}
 	slices.SortStableFunc(branches, func(a, b branch) int { return sysfs.Compare(a.address, b.address) })
 
@@ -140,19 +142,16 @@ func (b *bridge) draw(x, cardX int) branch {
 	}
 	c.horizontal("wire", x+bridgeWidth, trunk, middle, thinWire)
 	c.place(x, middle-bridgeHeight/2, b.box())
-	return branch{c.block(top - cardGap), x, middle, b.address, nil}
+	return branch{c.block(top - cardGap), x, middle, b.address, b.mark, nil}
 }
 
 // wire draws the line to a branch. A card's link is labelled, and the more lanes
 // it has, the thicker it is.
 func (c *canvas) wire(from int, to branch) {
+	class := to.mark.linkClass()
 	if to.card == nil || to.card[0].Link() == "" {
-		c.horizontal("wire", from, to.x, to.y, thinWire)
+		c.horizontal("wire"+class, from, to.x, to.y, thinWire)
 		return
-	}
-	class := ""
-	if m := to.card.mark(); m.aboutLink() {
-		class = m.class()
 	}
 	lanes := min(max(to.card[0].Int("link_width"), 1), 16)
 	c.horizontal("wire"+class, from, to.x, to.y, thinWire+float64(lanes-1)*0.25)

@@ -20,6 +20,8 @@ type mark struct {
 	// number is that finding's place in the list, or 0 if it is not in the list.
 	number int
 	checks []string
+	// link is true if a finding is about the part's own PCIe link.
+	link bool
 }
 
 // marksByDevice returns the mark of each part that a finding names. The findings
@@ -27,7 +29,7 @@ type mark struct {
 func marksByDevice(findings []schema.Finding) map[string]mark {
 	marks := map[string]mark{}
 	for i, f := range findings {
-		m := mark{severity: f.Severity, checks: []string{f.Check}}
+		m := mark{severity: f.Severity, checks: []string{f.Check}, link: strings.HasPrefix(f.Check, "link-")}
 		if i < maxListed {
 			m.number = i + 1
 		}
@@ -41,6 +43,7 @@ func (m mark) and(other mark) mark {
 	if other.severity.Rank() > m.severity.Rank() {
 		m, other = other, m
 	}
+	m.link = m.link || other.link
 	for _, check := range other.checks {
 		if !slices.Contains(m.checks, check) && len(m.checks) < maxListed {
 			m.checks = append(slices.Clip(m.checks), check)
@@ -64,10 +67,8 @@ func (m mark) line(width int) block {
 	return paragraph(detailFont().with(m.class()), width, "", words.Join(": ", string(m.severity), words.Join(", ", m.checks...)))
 }
 
-// aboutLink reports whether a finding concerns the part's PCIe link.
-func (m mark) aboutLink() bool {
-	return slices.ContainsFunc(m.checks, func(check string) bool { return strings.HasPrefix(check, "link-") })
-}
+// linkClass is class for the line that leads to the part.
+func (m mark) linkClass() string { return words.If(m.link, m.class()) }
 
 // badge draws the number by which a mark is found in the list.
 func (c *canvas) badge(m mark, x, y int) {

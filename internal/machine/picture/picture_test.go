@@ -102,6 +102,14 @@ func TestANarrowLinkIsMarkedOnAnAMDCard(t *testing.T) {
 	}
 }
 
+func TestOnlyTheNarrowLinkIsColoured(t *testing.T) {
+	dir := machinetest.Write(t, machinetest.Dir(t, "gpu-server"), "-- sys/bus/pci/devices/0000:11:00.0/ --\ncurrent_link_width = 4\n")
+	svg := picture.SVG("node", spectest.Probe(t, dir, false).Features)
+	if wires, cards := strings.Count(svg, `"wire marked`), strings.Count(svg, "degraded: link-narrow"); wires != 1 || cards != 3 {
+		t.Errorf("%d lines are coloured and %d cards marked, want the switch's one and its three", wires, cards)
+	}
+}
+
 func TestThreeHundredFunctionsTakeSixtyBoxes(t *testing.T) {
 	svg := draw(t, spectest.Generated(t, 300))
 	if cards, gpus, vfs := len(svg.boxes("card")), len(svg.boxes("gpu")), strings.Count(svg.text(), "4 VFs"); cards != 60 || gpus != 30 || vfs != 30 {
