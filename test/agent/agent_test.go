@@ -35,6 +35,8 @@ func TestAgent(t *testing.T) {
 		"FailingGPU":       failingGPU,
 		"RestartTainted":   restartWhileTainted,
 		"NarrowLink":       narrowLink,
+		"LoggedXids":       loggedXids,
+		"StaleNVIDIASMI":   staleNVIDIASMI,
 		"VanishedGPU":      vanishedGPU,
 		"WipeWhileYielded": wipeWhileYielded,
 		"YieldEnds":        yieldEnds,
