@@ -1,4 +1,4 @@
-# nodeslice is one static binary, and so are the tools that its tests run.
+# The binaries are static, and so are the tools that its tests run.
 export CGO_ENABLED := 0
 
 TOOLS := $(CURDIR)/.cache/bin
@@ -8,7 +8,7 @@ SUITES ?= ./test/...
 .PHONY: build test
 
 build:
-	go build -o bin/nodeslice ./cmd/nodeslice
+	go build -o bin/ ./cmd/...
 
 # The suites in test/ start servers, so they run one at a time. They run the binary,
 # whose changes the test cache would not see.

@@ -13,13 +13,14 @@ dist: build
 	mkdir -p dist/stage/completions
 	cp LICENSE README.md dist/stage
 	cp -R docs dist/stage
-	for shell in bash zsh fish; do bin/nodeslice completion $$shell > dist/stage/completions/nodeslice.$$shell || exit; done
+	set -e; for program in nodeslice nodeslice-probe; do for shell in bash zsh fish; do \
+		bin/$$program completion $$shell > dist/stage/completions/$$program.$$shell; \
+	done; done
 	ln -s nodeslice dist/stage/kubectl-nodeslice
 	ln -s nodeslice dist/stage/kubectl_complete-nodeslice
 	set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/}; name=nodeslice_$(VERSION)_$${os}_$$arch; \
-		GOOS=$$os GOARCH=$$arch go build $(DIST_FLAGS) -o dist/stage/nodeslice \
-			-ldflags '$(DIST_LDFLAGS)' ./cmd/nodeslice; \
+		GOOS=$$os GOARCH=$$arch go build $(DIST_FLAGS) -o dist/stage/ -ldflags '$(DIST_LDFLAGS)' ./cmd/...; \
 		mv dist/stage dist/$$name; \
 		tar -C dist --owner=0 --group=0 -czf dist/$$name.tar.gz $$name; \
 		mv dist/$$name dist/stage; \

@@ -11,6 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/nodeslice/nodeslice/internal/cli"
+	"github.com/nodeslice/nodeslice/internal/cli/local"
 	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
 )
 
@@ -18,7 +19,10 @@ var update = flag.Bool("update", false, "rewrite the files that the scripts comp
 
 func TestMain(m *testing.M) {
 	main := func() { os.Exit(cli.Main(os.Args, os.Stdin, os.Stdout, os.Stderr)) }
-	testscript.Main(m, map[string]func(){"nodeslice": main, "kubectl-nodeslice": main, "kubectl_complete-nodeslice": main})
+	testscript.Main(m, map[string]func(){
+		"nodeslice": main, "kubectl-nodeslice": main, "kubectl_complete-nodeslice": main,
+		"nodeslice-probe": func() { os.Exit(local.Main(os.Args, os.Stdin, os.Stdout, os.Stderr)) },
+	})
 }
 
 func TestScripts(t *testing.T) {

@@ -61,9 +61,12 @@ func TestHook(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("a hook probes the machine that it runs on, which must be Linux")
 	}
-	binary, dir := rig.Nodeslice(t), filepath.Join(t.TempDir(), "source.d")
-	rig.Check(t, os.Mkdir(dir, 0o755))
-	rig.Check(t, os.Symlink(binary, filepath.Join(dir, "hardware")))
-	got := rig.Run(t, "", filepath.Join(dir, "hardware"))
-	rig.Check(t, cmp.Or(equal(got, rig.Run(t, "", binary, "probe", "-o", "labels")), contains(got.Stdout, schema.LabelPrefix+"cpu-cores=")))
+	want := rig.Run(t, "", rig.Nodeslice(t), "probe", "-o", "labels")
+	for _, binary := range []string{rig.Program(t, "nodeslice-probe"), rig.Nodeslice(t)} {
+		dir := filepath.Join(t.TempDir(), "source.d")
+		rig.Check(t, os.Mkdir(dir, 0o755))
+		rig.Check(t, os.Symlink(binary, filepath.Join(dir, "hardware")))
+		got := rig.Run(t, "", filepath.Join(dir, "hardware"))
+		rig.Check(t, cmp.Or(equal(got, want), contains(got.Stdout, schema.LabelPrefix+"cpu-cores=")))
+	}
 }

@@ -93,8 +93,12 @@ func kubeconfigOf(t *testing.T, c *rig.Cluster, namespace, account string, bound
 
 // startAgent runs the pod's container until the test ends.
 func (p *pod) startAgent(t *testing.T, c *rig.Cluster) *rig.Process {
+	env := []string{"NODE_NAME=" + p.Spec.NodeName, "POD_UID=" + string(p.UID)}
+	if command := p.Spec.Containers[0].Command; len(command) > 0 {
+		return rig.Spawn(t, env, rig.Program(t, command[0]), p.args...)
+	}
 	args := slices.Concat(p.args, []string{"--cdi-dir", filepath.Join(p.dir, "cdi")})
-	return rig.Spawn(t, []string{"NODE_NAME=" + p.Spec.NodeName, "POD_UID=" + string(p.UID)}, c.CLI(t).Binary, args...)
+	return rig.Spawn(t, env, c.CLI(t).Binary, args...)
 }
 
 func clientOf(t *testing.T, kubeconfig string) *kubernetes.Clientset {

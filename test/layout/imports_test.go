@@ -33,6 +33,7 @@ var layers = []string{
 	"internal/cli/shell",
 	"internal/cli/local",
 	"internal/cli",
+	"cmd/nodeslice-probe",
 	"cmd",
 }
 
@@ -40,7 +41,7 @@ var layers = []string{
 var (
 	withoutCluster = []string{
 		"source", "internal/host", "internal/input", "internal/machine", "internal/agent", "internal/agent/daemon",
-		"internal/cli/shell", "internal/cli/local",
+		"internal/cli/shell", "internal/cli/local", "cmd/nodeslice-probe",
 	}
 	clusterLibraries = []string{"k8s.io/client-go", "google.golang.org/grpc", "github.com/google/cel-go"}
 )

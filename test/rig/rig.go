@@ -46,8 +46,14 @@ func Nodeslice(t testing.TB) string {
 	if other := os.Getenv("NODESLICE_BINARY"); other != "" {
 		return other
 	}
-	path := filepath.Join(Root(), "bin", "test", "nodeslice")
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "./cmd/nodeslice")
+	return Program(t, "nodeslice")
+}
+
+// Program builds one of the programs in cmd, unless it is up to date, and returns its path.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(Root(), "bin", "test", name)
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "./cmd/"+name)
 	build.Dir = Root()
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, output)

@@ -13,6 +13,7 @@ spec:
         - name: nodeslice
           image: nodeslice:dev
           imagePullPolicy: IfNotPresent
+          command: [nodeslice-probe]
           args:
             - run
             - --root=/host
@@ -27,7 +28,7 @@ spec:
           resources:
             requests:
               cpu: 5m
-              memory: 48Mi
+              memory: 32Mi
             limits:
               memory: 256Mi
           # features.d belongs to root. The agent still has no capability.
