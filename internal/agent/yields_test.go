@@ -12,6 +12,8 @@ import (
 	"github.com/nodeslice/nodeslice/internal/agent/state"
 	"github.com/nodeslice/nodeslice/internal/agent/yield"
 	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
+	"github.com/nodeslice/nodeslice/source"
 )
 
 func TestYieldRunsOutOnlyWhileTheSlicesAreWatched(t *testing.T) {
@@ -20,7 +22,11 @@ func TestYieldRunsOutOnlyWhileTheSlicesAreWatched(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "state.json"), []byte(stored), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	a := New(Options{Config: config.Default(), Log: slog.New(slog.DiscardHandler)})
+	root, err := source.Open(machinetest.Dir(t, "small-vm"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	a := New(Options{Root: root, Config: config.Default(), Log: slog.New(slog.DiscardHandler)})
 	a.store = state.NewStore(dir)
 	defer a.releaseLock()
 	if err := a.checkLock(t.Context()); err != nil {

@@ -20,6 +20,7 @@ func adapt(script string) string {
 	return strings.NewReplacer(
 		// The reader's machine is the test's GPU server.
 		"nodeslice probe", `nodeslice probe --root "$MACHINE"`,
+		"nodeslice check\n", "nodeslice check gpu-17\n",
 		"nodeslice snapshot", `nodeslice snapshot --root "$MACHINE"`,
 		"nodeslice publish --", `nodeslice publish --root "$MACHINE" --`,
 		"claim test -c claim.yaml", `claim test -c claim.yaml --root "$MACHINE"`,
@@ -120,7 +121,7 @@ func (r reader) follow(page []block) {
 			// Some show a finding, so the status may be any: the output says it all.
 			for _, step := range strings.Split(b.text, "$ ")[1:] {
 				command, want, _ := strings.Cut(step, "\n")
-				r.compare(want, r.run(adapt(command)).Stdout)
+				r.compare(want, r.run(adapt(command+"\n")).Stdout)
 			}
 		case !slices.Contains([]string{"yaml", "dotenv", "go", "diagram"}, b.language): // test/agent compares dotenv
 			r.Errorf("no test runs this example:\n%s", b.text)

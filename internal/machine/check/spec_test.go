@@ -1,0 +1,109 @@
+package check_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/nodeslice/nodeslice/internal/input/config"
+	"github.com/nodeslice/nodeslice/internal/input/manifest"
+	"github.com/nodeslice/nodeslice/internal/machine/check"
+	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
+)
+
+func TestSpec(t *testing.T) {
+	t.Parallel()
+	good := look(t, machinetest.NewServer(t, machinetest.Direct).Dir, config.Default())
+	for i, c := range []damage{
+		{"other addresses, and a little less memory", func(s server) []string {
+			s.Write("-- proc/meminfo --\nMemTotal: 520000000 kB")
+			return nil
+		}},
+		{"lost devices", func(s server) []string {
+			for _, address := range []string{s.GPUs[0], s.GPUs[1], s.NICs[0]} {
+				s.Plug(address, false)
+			}
+			must(t, os.Remove(filepath.Join(s.Dir, "sys/block/nvme0n1")))
+			return []string{"failed missing-accelerator 10de:2331", "failed missing-nic 15b3:1021", "failed missing-disk Example 3840"}
+		}},
+		{"less memory and one processor", func(s server) []string {
+			s.Write("-- proc/meminfo --\nMemTotal: 503316480 kB\n-- sys/devices/system/cpu/online --\n0")
+			return []string{"failed spec memory", "failed spec cpu", "failed spec cpu"}
+		}},
+		{"what all devices lack alike", func(s server) []string {
+			setAll(s, s.NICs, "infiniband/*/ports/1/rate", "200 Gb/sec (4X HDR)")
+			setAll(s, s.Drives, "nvme/*/firmware_rev", "A0")
+			for _, gpu := range s.GPUs {
+				s.Set(s.Above(gpu, 1), "max_link_speed", gen4)
+			}
+			return each("degraded spec", slices.Concat(s.NICs, s.Drives, s.GPUs)...)
+		}},
+		{"no cables", func(s server) []string {
+			for _, nic := range s.NICs {
+				s.SetLink(nic, false)
+			}
+			return each("failed spec", s.NICs...)
+		}},
+		{"an idle GPU, a sleeping one, and one more card", func(s server) []string {
+			s.Set(s.GPUs[0], "current_link_speed", gen1)
+			s.Set(s.GPUs[0], "current_link_width", "2")
+			s.Set(s.GPUs[1], "power/runtime_status", "suspended")
+			s.Card(s.RootPort(), "8086:1593", "0200", "ice")
+			return each("note spec", "8086:1593")
+		}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			var spec bytes.Buffer
+			must(t, manifest.Write(&spec, []string{"yaml", "json"}[i%2], check.NewSpec(good.Spec.Features)))
+			if strings.Contains(spec.String(), "0000:") {
+				t.Errorf("the spec names an address:\n%s", &spec)
+			}
+			cfg := config.Default()
+			cfg.Check.Spec = filepath.Join(t.TempDir(), "spec")
+			must(t, os.WriteFile(cfg.Check.Spec, spec.Bytes(), 0o600))
+
+			s := machinetest.NewServer(t, machinetest.Switched)
+			want := c.change(s)
+			features := look(t, s.Dir, cfg).Spec.Features
+			wantFindings(t, schema.Findings(features), want)
+			missing := map[bool]string{true: "4", false: "0"}[c.name == "lost devices"]
+			machinetest.Want{"missing_devices": missing}.Check(t, features.Attributes[schema.Summary].Elements)
+		})
+	}
+}
+
+func TestRackNamesTheOddMachines(t *testing.T) {
+	t.Parallel()
+	var outlines []check.Outline
+	var want [][]string
+	for _, change := range []func(server) []string{
+		func(server) []string { return nil },
+		func(s server) []string { s.Plug(s.GPUs[0], false); return each("degraded unlike-rest", "10de:2331") },
+		func(s server) []string { s.Write("-- proc/meminfo --\nMemTotal: 536000000 kB"); return nil },
+		func(s server) []string { // built without GPUs
+			for _, gpu := range s.GPUs {
+				s.Plug(gpu, false)
+			}
+			return each("note unlike-rest", "10de:2331")
+		},
+		func(s server) []string { // another model
+			s.Write("-- sys/devices/virtual/dmi/id/product_name --\nHead node")
+			s.Plug(s.GPUs[0], false)
+			return nil
+		},
+	} {
+		s := machinetest.NewServer(t, machinetest.Direct)
+		want = append(want, change(s))
+		outlines = append(outlines, check.NewOutline(look(t, s.Dir, config.Default()).Spec.Features))
+	}
+	for i, findings := range check.CompareRack(outlines) {
+		wantFindings(t, check.Published(findings), want[i])
+	}
+	if got := check.CompareRack(outlines[:2]); got[0] != nil || got[1] != nil {
+		t.Errorf("of two machines, one was called odd: %v", got)
+	}
+}
