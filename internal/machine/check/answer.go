@@ -3,6 +3,8 @@ package check
 import (
 	"errors"
 	"io/fs"
+	"maps"
+	"slices"
 
 	"github.com/nodeslice/nodeslice/internal/host/gentle"
 	"github.com/nodeslice/nodeslice/internal/schema"
@@ -69,7 +71,7 @@ func driverVerdicts() map[string]string {
 func checkDriverStates(r *Report, m *machine) {
 	verdicts := driverVerdicts()
 	hold := func(device string) {
-		for check := range verdicts {
+		for _, check := range slices.Sorted(maps.Keys(verdicts)) {
 			r.hold(device, "", check)
 		}
 	}
