@@ -7,7 +7,7 @@ import (
 )
 
 func TestDiffOfACluster(t *testing.T) {
-	c := rig.Start(t)
+	c := shared.Cluster(t)
 	cli := c.CLI(t)
 	for node, count := range map[string]int{"n1": 3, "n2": 4, "n3": 4} {
 		c.AddNode(t, node)

@@ -66,7 +66,7 @@ constraints: [matchAttribute: resource.kubernetes.io/numaNode]
 
 func TestGPUMachine(t *testing.T) {
 	const node = "gpu-1"
-	c := rig.Start(t)
+	c := shared.Cluster(t)
 	c.AddNode(t, node)
 	c.StartScheduler(t)
 	c.StartNFDMaster(t)
@@ -155,5 +155,5 @@ spec:
 }
 
 func TestRoundTrips(t *testing.T) {
-	rig.Start(t).CheckRoundTrips(t, sliceapi.V1)
+	shared.Cluster(t).CheckRoundTrips(t, sliceapi.V1)
 }

@@ -66,7 +66,7 @@ func (p publishing) refused(t *testing.T, want string, count int, flags ...strin
 }
 
 func TestPublish(t *testing.T) {
-	c := rig.Start(t)
+	c := shared.Cluster(t)
 	cli := c.CLI(t)
 	for _, test := range []struct {
 		node string
