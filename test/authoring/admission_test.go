@@ -137,11 +137,12 @@ func checkAdmission(t *testing.T, c *rig.Cluster, gates ...string) {
 		object := g.expand(r, fmt.Sprintf("{apiVersion: resource.k8s.io/v1, kind: %s, metadata: {namespace: %s, <meta>}, <%[1]s>}", kind, namespace))
 		answer, serverErr := dryCreate(t, c, kind, namespace, object)
 		claims, err := admit(t, object, gates)
-		if (err == nil) != (serverErr == nil) {
+		switch {
+		case (err == nil) != (serverErr == nil):
 			t.Errorf("%.1500s\nthe server: %.500v %.500s\nclaim test: %.500v", object, serverErr, answer, err)
-		} else if err != nil {
+		case err != nil:
 			refused++
-		} else if kind == "ResourceClaim" {
+		case kind == "ResourceClaim":
 			var stored resourcev1.ResourceClaim
 			rig.Check(t, yaml.Unmarshal(answer, &stored))
 			if !sameDevices(stored.Spec.Devices, claims[0].Devices) {

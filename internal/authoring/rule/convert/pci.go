@@ -152,7 +152,7 @@ func (w *rewrite) pci(offers func(feature string) bool) {
 		w.noteLeftOut("accelerators and network ports", append(shared, schema.ElemClass)...)
 	}
 	if kinds.Has(kindOther) || offers(schema.PCI) || w.terms == nil {
-		all := append(shared, schema.ElemClass, "subsystem_vendor", "subsystem_device")
+		all := slices.Concat(shared, []string{schema.ElemClass, "subsystem_vendor", "subsystem_device"})
 		w.add(schema.PCI, w.pick(all...))
 		w.noteLeftOut("the devices of "+schema.PCI, all...)
 	}
