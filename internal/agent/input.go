@@ -23,6 +23,8 @@ type Input interface {
 type Facts struct {
 	// Extra holds features that are added to the spec as they are. Its maps exist.
 	Extra nfd.Features
+	// ExtraPending is set while Extra may lack features that are published and should stay.
+	ExtraPending bool
 
 	// Published holds the features in the node's NodeFeature. PublishedPending is set
 	// until the first attempt to read it has ended.
@@ -31,7 +33,7 @@ type Facts struct {
 
 	// OtherDrivers holds the PCI functions that other DRA drivers publish. It is nil
 	// while their slices cannot be seen.
-	OtherDrivers yield.Causes
+	OtherDrivers *yield.Others
 
 	// MayBeClaimed reports whether a claim may hold the device with a health key.
 	// If it is nil, no claim can.

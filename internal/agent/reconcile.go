@@ -29,6 +29,7 @@ func (a *Agent) reconcile(o *observation, now time.Time) {
 	}
 	spec := a.assemble(facts)
 	a.updateYields(spec.Features, facts.OtherDrivers, now)
+	a.rememberVFs()
 	a.metrics.describe(a.state, spec.Features)
 	// Saved first, so that a crash cannot forget what has been published.
 	a.saveState()

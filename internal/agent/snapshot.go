@@ -24,6 +24,11 @@ type Snapshot struct {
 	// Incomplete is set while Spec lacks a failing source's features that the
 	// published NodeFeature may still supply. Publishing it would make labels flap.
 	Incomplete bool
+	// ExtraPending is the same for an input's features, which only the NodeFeature has.
+	ExtraPending bool
+	// Failures holds the reason of each PCI function that has failed or is missing. With
+	// agent.taintOtherDrivers, it has their VFs too.
+	Failures map[string]string
 	// Events holds the latest events, the oldest first.
 	Events []Event
 	// Overdue lists, by health key, the vanished devices that stay only because a
@@ -72,7 +77,8 @@ func (s *Snapshot) StateOf(d schema.Device) DeviceState {
 
 // samePublishedContent reports whether two snapshots ask the same of an output.
 func (s *Snapshot) samePublishedContent(other *Snapshot) bool {
-	return s.Leading == other.Leading && maps.Equal(s.yieldedTo, other.yieldedTo) && reflect.DeepEqual(s.Spec, other.Spec)
+	return s.Leading == other.Leading && maps.Equal(s.yieldedTo, other.yieldedTo) &&
+		maps.Equal(s.Failures, other.Failures) && reflect.DeepEqual(s.Spec, other.Spec)
 }
 
 // snapshot copies what the outputs need of the state.
@@ -83,6 +89,8 @@ func (a *Agent) snapshot(spec nfd.NodeFeatureSpec, facts Facts, now time.Time) *
 		ProbedAt:          a.look.At,
 		Spec:              spec,
 		Incomplete:        facts.PublishedPending && a.needsPublishedFeatures(now),
+		ExtraPending:      facts.ExtraPending,
+		Failures:          a.failures(),
 		Events:            slices.Clone(a.events),
 		Overdue:           a.state.Overdue(now, cfg),
 		OtherDriversKnown: facts.OtherDrivers != nil,

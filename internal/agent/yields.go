@@ -10,7 +10,7 @@ import (
 )
 
 // updateYields decides which devices are left to other drivers.
-func (a *Agent) updateYields(features nfd.Features, otherDrivers yield.Causes, now time.Time) {
+func (a *Agent) updateYields(features nfd.Features, otherDrivers *yield.Others, now time.Time) {
 	if otherDrivers == nil {
 		// A driver that cannot be seen may still be there, so no yield may run out.
 		a.state.Yields.Restart()
@@ -18,7 +18,11 @@ func (a *Agent) updateYields(features nfd.Features, otherDrivers yield.Causes, n
 	}
 	cfg := a.opts.Config.Agent.Yield
 	causes := yield.OfKernelDrivers(features, cfg.KernelDrivers)
-	maps.Copy(causes, otherDrivers)
+	var vfParents map[string]string
+	if a.look.Bus != nil {
+		vfParents = a.look.Bus.VFParents
+	}
+	maps.Copy(causes, otherDrivers.Causes(vfParents))
 	if len(causes) > 0 {
 		a.keepOfferedOrYielded(causes, features)
 	}

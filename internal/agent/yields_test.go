@@ -32,10 +32,10 @@ func TestYieldRunsOutOnlyWhileTheSlicesAreWatched(t *testing.T) {
 	if err := a.checkLock(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	var unseen, none yield.Causes = nil, yield.Causes{}
+	var unseen, none *yield.Others = nil, yield.NewOthers()
 	for _, step := range []struct {
 		minute       int
-		otherDrivers yield.Causes
+		otherDrivers *yield.Others
 		want         int
 	}{{60, none, 1}, {61, unseen, 1}, {90, none, 1}, {99, none, 1}, {100, none, 0}} {
 		a.updateYields(nfd.Features{}, step.otherDrivers, time.Date(2030, 1, 1, 0, step.minute, 0, 0, time.UTC))

@@ -34,6 +34,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		a.unpublishCommand(),
 		a.runCommand(),
 		a.healthCommand(),
+		a.cordonCommand(),
+		a.uncordonCommand(),
 		a.ruleCommand(),
 		a.claimCommand(),
 		a.reportCommand(),

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
 	"github.com/nodeslice/nodeslice/internal/cluster/publish"
+	"github.com/nodeslice/nodeslice/internal/cluster/taintrule"
 	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/translate"
 	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
@@ -20,9 +21,9 @@ type writeFlags struct {
 	dryRun  string
 }
 
-func (w *writeFlags) register(cmd *cobra.Command) {
+func (w *writeFlags) register(cmd *cobra.Command, kinds ...string) {
 	w.dryRun = "none"
-	shell.ChoiceFlag(cmd, &w.options.Only, "only", "", "handle one kind", publish.NodeFeature, publish.ResourceSlice)
+	shell.ChoiceFlag(cmd, &w.options.Only, "only", "", "handle one kind", kinds...)
 	shell.ChoiceFlag(cmd, &w.options.APIVersion, "api-version", "", "the slices' version (default the server's newest)", sliceapi.Versions()...)
 	shell.ChoiceFlag(cmd, &w.dryRun, "dry-run", "", "let the server check each request and store nothing", "none", "server")
 	cmd.Flags().StringVar(&w.options.FieldManager, "field-manager", publish.DefaultFieldManager, "the publisher's `name` in server-side apply")
@@ -77,7 +78,7 @@ devices, but are not written again as a NodeFeature.`,
 	}
 	in.RegisterLocal(cmd)
 	mapping.register(cmd)
-	write.register(cmd)
+	write.register(cmd, publish.NodeFeature, publish.ResourceSlice)
 	cmd.Flags().BoolVar(&write.options.Force, "force-conflicts", false, "take over fields that another manager has set")
 	return cmd
 }
@@ -135,7 +136,7 @@ func (a *app) unpublishCommand() *cobra.Command {
 	shell.NodeNameFlag(cmd, &in.Node)
 	shell.NamespaceFlag(cmd, &in.Namespace)
 	driverFlag(cmd, &mapping.driver)
-	write.register(cmd)
+	write.register(cmd, publish.NodeFeature, publish.ResourceSlice, taintrule.Kind)
 	cmd.Flags().BoolVar(&allNodes, "all-nodes", false, "remove the objects of every node")
 	return cmd
 }

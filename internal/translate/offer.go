@@ -2,7 +2,6 @@ package translate
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/schema"
@@ -24,7 +23,7 @@ func (t *Translator) offered(devices []Device) []Device {
 // selects it. Findings are no devices, and another driver's devices are not ours
 // to hand out.
 func (t *Translator) neverOffers(feature string) bool {
-	return t.mapping.Offer != nil && (feature == schema.FindingFeature || strings.HasPrefix(feature, foreignPrefix))
+	return t.mapping.Offer != nil && (feature == schema.FindingFeature || IsForeign(feature))
 }
 
 // offersFeature reports whether the offer selects from a feature.

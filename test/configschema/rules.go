@@ -30,6 +30,8 @@ func addRules(root *schema) {
 	addClaimRules(at(root, "claims"))
 	at(root, "agent.probeTimeout").Not = &schema{Type: "string", Pattern: `^[^1-9]*$`}
 	at(root, "agent.health.noExecute").Items.Enum = enum(append(features.CheckNames(features.Failed), "all")...)
+	imported := at(root, "agent.importDrivers").Items
+	imported.Pattern, imported.MaxLength = strings.ReplaceAll(`^`+dnsLabel+`(\.`+dnsLabel+`)*$`, "a-z", "A-Za-z"), new(63)
 
 	addSelectorRules(at(root, "mapping.offer").Items)
 	addTaintRules(at(root, "mapping.taints").Items)

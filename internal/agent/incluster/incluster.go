@@ -9,14 +9,17 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/agent"
 	"github.com/nodeslice/nodeslice/internal/agent/input/claims"
+	"github.com/nodeslice/nodeslice/internal/agent/input/imports"
 	"github.com/nodeslice/nodeslice/internal/agent/input/nodewatch"
 	"github.com/nodeslice/nodeslice/internal/agent/output/events"
 	"github.com/nodeslice/nodeslice/internal/agent/output/kubelet"
 	"github.com/nodeslice/nodeslice/internal/agent/output/nodefeature"
 	"github.com/nodeslice/nodeslice/internal/agent/output/objects"
 	"github.com/nodeslice/nodeslice/internal/agent/output/resourceslice"
+	"github.com/nodeslice/nodeslice/internal/agent/output/taints"
 	"github.com/nodeslice/nodeslice/internal/cluster/kube"
 	"github.com/nodeslice/nodeslice/internal/cluster/publish"
+	"github.com/nodeslice/nodeslice/internal/cluster/taintrule"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/internal/translate"
 )
@@ -40,8 +43,10 @@ func Connect(a *agent.Agent, opts Options) error {
 		return err
 	}
 	withFeature, withSlices := opts.Only != publish.ResourceSlice, opts.Only != publish.NodeFeature
+	importing, tainting := len(core.Config.Agent.ImportDrivers) > 0 && withFeature, core.Config.Agent.TaintOtherDrivers
 	watches := nodewatch.New(core, client, nodewatch.Options{
 		Namespace: opts.Namespace, Driver: opts.Translator.Driver(), Feature: withFeature, Slices: withSlices,
+		OtherPools: importing || tainting,
 	})
 	a.SetOffer(OfferOf(opts.Translator))
 	a.AddInput(watches)
@@ -50,6 +55,14 @@ func Connect(a *agent.Agent, opts Options) error {
 	target := objects.Target{Client: client, Translator: opts.Translator, Namespace: opts.Namespace, FieldManager: opts.FieldManager}
 	if withFeature {
 		a.AddOutput(publish.NodeFeature, nodefeature.New(core, watches, target))
+	}
+	if importing {
+		a.AddInput(imports.New(core, watches))
+	}
+	if tainting {
+		rules := taints.New(core, watches, target)
+		a.AddInput(rules)
+		a.AddOptionalOutput(taintrule.Kind, rules)
 	}
 	if !withSlices {
 		return nil

@@ -39,6 +39,8 @@ type State struct {
 	// Remembered is what devices said while they were awake.
 	Remembered gentle.Memory `json:"remembered,omitzero"`
 	Yields     yield.Yields  `json:"yields"`
+	// VFParents holds the address of each VF's physical function, also after both have gone.
+	VFParents map[string]string `json:"vfParents,omitempty"`
 }
 
 // Source is the last good result of one source.
@@ -62,7 +64,7 @@ func (s *State) EnterBoot(id string) {
 	if s.BootID != "" {
 		clear(s.Sources)
 		s.Reboot()
-		s.Remembered.Files = nil
+		s.Remembered.Files, s.VFParents = nil, nil
 	}
 	s.BootID = id
 }

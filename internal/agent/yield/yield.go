@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	resourcev1 "k8s.io/api/resource/v1"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/schema"
@@ -28,19 +27,40 @@ type Yields map[string]Yield
 // Causes maps a PCI address to the driver that has the device now.
 type Causes map[string]string
 
-// OfSlice returns the devices that another DRA driver's slice publishes.
-func OfSlice(slice resourcev1.ResourceSlice) Causes {
-	causes := Causes{}
-	for _, device := range slice.Spec.Devices {
-		attribute := device.Attributes[schema.StandardPCIBusID]
-		addresses := attribute.StringValues
-		if attribute.StringValue != nil {
-			addresses = []string{*attribute.StringValue}
+// Others holds the PCI functions that other DRA drivers publish.
+type Others struct {
+	// Whole has those that are devices, and Divided those whose VFs or partitions are.
+	Whole, Divided Causes
+}
+
+// NewOthers returns Others without any function.
+func NewOthers() *Others { return &Others{Whole: Causes{}, Divided: Causes{}} }
+
+// Add adds a driver's functions.
+func (o *Others) Add(driver string, whole, divided []string) {
+	for _, address := range whole {
+		o.Whole[address] = "DRA driver " + driver
+	}
+	for _, address := range divided {
+		o.Divided[address] = "DRA driver " + driver
+	}
+}
+
+// Causes returns the functions to yield, given the parent of each VF. Whoever has a
+// function can reset it, and its VFs with it. So a function and its VFs exclude each
+// other, while two VFs do not.
+func (o *Others) Causes(vfParents map[string]string) Causes {
+	causes := maps.Clone(o.Divided)
+	for _, vf := range slices.Sorted(maps.Keys(vfParents)) {
+		parent := vfParents[vf]
+		if driver, ok := o.Whole[vf]; ok {
+			causes[parent] = driver
 		}
-		for _, address := range addresses {
-			causes[strings.ToLower(address)] = "DRA driver " + slice.Spec.Driver
+		if driver, ok := o.Whole[parent]; ok {
+			causes[vf] = driver
 		}
 	}
+	maps.Copy(causes, o.Whole)
 	return causes
 }
 

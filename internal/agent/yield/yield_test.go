@@ -6,21 +6,18 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	resourcev1 "k8s.io/api/resource/v1"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
-func TestCausesOfASlice(t *testing.T) {
-	type attributes = map[resourcev1.QualifiedName]resourcev1.DeviceAttribute
-	slice := resourcev1.ResourceSlice{Spec: resourcev1.ResourceSliceSpec{Driver: "gpu.example.com", Devices: []resourcev1.Device{
-		{Attributes: attributes{schema.StandardPCIBusID: {StringValue: new("0000:3B:00.0")}}},
-		{Attributes: attributes{schema.StandardPCIBusID: {StringValues: []string{"0000:5e:00.0", "0000:5e:00.1"}}}},
-		{Attributes: attributes{"serial": {StringValue: new("0000:af:00.0")}}},
-	}}}
-	const other = "DRA driver gpu.example.com"
-	if diff := cmp.Diff(Causes{"0000:3b:00.0": other, "0000:5e:00.0": other, "0000:5e:00.1": other}, OfSlice(slice)); diff != "" {
+func TestFunctionsAndTheirVFsExcludeEachOther(t *testing.T) {
+	vfParents := map[string]string{"a-vf0": "a", "a-vf1": "a", "b-vf0": "b", "c-vf0": "c", "d-vf0": "d"}
+	others := NewOthers()
+	others.Add("one", []string{"a-vf0"}, nil)
+	others.Add("two", []string{"b"}, []string{"c"})
+	const one, two = "DRA driver one", "DRA driver two"
+	if diff := cmp.Diff(Causes{"a": one, "a-vf0": one, "b": two, "b-vf0": two, "c": two}, others.Causes(vfParents)); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/dynamic-resource-allocation/resourceclaim"
 
+	"github.com/nodeslice/nodeslice/internal/cluster/taintrule"
 	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
 
@@ -29,20 +30,13 @@ func taintText(taint resourcev1.DeviceTaint) string {
 	return fmt.Sprintf("%s=%s:%s", taint.Key, taint.Value, taint.Effect)
 }
 
-// eviction follows kube-controller-manager's device taint eviction controller.
-// Unlike the scheduler, it uses only tolerations that name the effect.
+// eviction says when a NoExecute taint evicts a pod.
 func eviction(device string, taint resourcev1.DeviceTaint, tolerations []resourcev1.DeviceToleration) Eviction {
 	e := Eviction{Device: device, Taint: taintText(taint)}
-	var limits []int64
-	for _, t := range tolerations {
-		if t.Effect != resourcev1.DeviceTaintEffectNoExecute || !resourceclaim.ToleratesTaint(t, taint) {
-			continue
-		}
-		if t.TolerationSeconds == nil {
-			e.Message = "the pod is never evicted: the toleration has no tolerationSeconds"
-			return e
-		}
-		limits = append(limits, max(*t.TolerationSeconds, 0))
+	limits, forever := taintrule.TimeLimits(taint, tolerations)
+	if forever {
+		e.Message = "the pod is never evicted: the toleration has no tolerationSeconds"
+		return e
 	}
 	e.Evicted, e.AfterSeconds = true, new(int64)
 	if len(limits) == 0 {

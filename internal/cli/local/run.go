@@ -99,6 +99,12 @@ func (a *app) newAgent(f runFlags, cluster RunInCluster) (_ *agent.Agent, err er
 		dir := cmp.Or(f.features.dir, featuresd.DefaultDir)
 		running.AddOutput(featurefile.Name, featurefile.New(running.Services(), dir, f.features.expiry))
 	}
+	if cfg := a.Config.Agent; len(cfg.ImportDrivers) > 0 && f.only != "" && f.only != "nodefeature" {
+		opts.Log.Warn("agent.importDrivers has no effect without the NodeFeature", "only", f.only)
+	}
+	if a.Config.Agent.TaintOtherDrivers && f.only == FeatureFile {
+		opts.Log.Warn("agent.taintOtherDrivers has no effect without an API server", "only", f.only)
+	}
 	if cluster.Connect != nil {
 		err = cluster.Connect(running, f.only)
 	}

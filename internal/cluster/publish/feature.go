@@ -15,6 +15,7 @@ import (
 	"github.com/nodeslice/nodeslice/internal/cluster/kube"
 	"github.com/nodeslice/nodeslice/internal/input/inventory"
 	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/translate"
 )
 
 func (p *Publisher) featureRef(name string) kube.Ref {
@@ -22,7 +23,7 @@ func (p *Publisher) featureRef(name string) kube.Ref {
 }
 
 func (p *Publisher) publishFeature(ctx context.Context, owner metav1.OwnerReference, spec nfd.NodeFeatureSpec, report *Report) error {
-	wanted := inventory.NodeFeature(owner.Name, p.options.Namespace, ownPart(spec))
+	wanted := inventory.NodeFeature(owner.Name, p.options.Namespace, ownPart(spec, p.options.KeepImported))
 	wanted.OwnerReferences = []metav1.OwnerReference{owner}
 	if reason := whyNoFeature(owner.Name, wanted); reason != "" && p.SliceVersion == "" {
 		return fmt.Errorf("nothing to publish for node %s: %s", owner.Name, reason)
@@ -110,13 +111,16 @@ func keepKeys[T any](m, wanted map[string]T) {
 
 // ownPart returns nodeslice's own features and labels. nfd-master appends
 // instances, so a second copy of pci.device would double every count.
-func ownPart(spec nfd.NodeFeatureSpec) nfd.NodeFeatureSpec {
+func ownPart(spec nfd.NodeFeatureSpec, keepImported bool) nfd.NodeFeatureSpec {
 	own := inventory.Normalize(spec)
 	own.Labels = maps.Clone(own.Labels)
 	maps.DeleteFunc(own.Labels, func(key, _ string) bool { return !strings.HasPrefix(key, schema.LabelPrefix) })
 	maps.DeleteFunc(own.Features.Flags, foreign)
 	maps.DeleteFunc(own.Features.Attributes, foreign)
-	maps.DeleteFunc(own.Features.Instances, foreign)
+	maps.DeleteFunc(own.Features.Instances, func(feature string, _ nfd.InstanceFeatureSet) bool {
+		imported := keepImported && translate.IsForeign(feature)
+		return !schema.Own(feature) && !imported
+	})
 	return own
 }
 

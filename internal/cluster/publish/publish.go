@@ -15,6 +15,7 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/cluster/kube"
+	"github.com/nodeslice/nodeslice/internal/cluster/taintrule"
 	"github.com/nodeslice/nodeslice/internal/translate"
 	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )
@@ -32,8 +33,11 @@ const (
 type Options struct {
 	kube.Write
 	Namespace string
-	// Only is NodeFeature or ResourceSlice, or empty for both.
+	// Only is NodeFeature or ResourceSlice, or empty for all. Unpublish also takes taintrule.Kind.
 	Only string
+	// KeepImported puts other drivers' devices into the NodeFeature. Only the agent
+	// sets it, since a copy that is written once would go stale.
+	KeepImported bool
 	// APIVersion is that of the slices, or empty for the server's newest.
 	APIVersion string
 }
@@ -63,6 +67,9 @@ type Publisher struct {
 // New asks the server what it has. It fails if that leaves nothing to publish.
 func New(ctx context.Context, client *kube.Client, translator *translate.Translator, options Options) (*Publisher, error) {
 	p := Unchecked(client, translator, options)
+	if options.Only == taintrule.Kind {
+		return p, nil
+	}
 	var err error
 	if options.Only != ResourceSlice {
 		if p.Features, err = client.Serves(ctx, kube.NodeFeatures()); err != nil {

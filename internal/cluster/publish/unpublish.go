@@ -2,16 +2,22 @@ package publish
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	resourcev1 "k8s.io/api/resource/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/cluster/kube"
+	"github.com/nodeslice/nodeslice/internal/cluster/taintrule"
 	"github.com/nodeslice/nodeslice/internal/input/inventory"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
+
+// An installation without agent.taintOtherDrivers has no permission for rules, and needs none.
+var errRulesHidden = errors.New("not allowed to list DeviceTaintRules, so any that agent.taintOtherDrivers made are left")
 
 // Unpublish removes what this field manager has published, under this driver and in
 // this namespace, for a node or, if node is empty, for all. The Node may be gone.
@@ -25,6 +31,14 @@ func (p *Publisher) Unpublish(ctx context.Context, node string) (Report, error) 
 		return p.delete(ctx, kind, ref, object, &report)
 	}
 
+	if p.options.Only == "" || p.options.Only == taintrule.Kind {
+		err := p.listRules(ctx, node, func(ref kube.Ref, rule taintrule.Rule) error { return remove(taintrule.Kind, ref, rule.ObjectMeta) })
+		if errors.Is(err, errRulesHidden) && p.options.Only == "" {
+			report.Notes = append(report.Notes, err.Error())
+		} else if err != nil {
+			return report, err
+		}
+	}
 	if p.SliceVersion != "" {
 		err := p.listSlices(ctx, node, func(slice resourcev1.ResourceSlice) error {
 			return remove(ResourceSlice, p.sliceRef(slice.Name), slice.ObjectMeta)
@@ -48,4 +62,26 @@ func (p *Publisher) Unpublish(ctx context.Context, node string) (Report, error) 
 		return remove(NodeFeature, p.featureRef(object.Name), object.ObjectMeta)
 	})
 	return report, err
+}
+
+// listRules calls each for the DeviceTaintRules of this driver's agents. Cordons are not among them.
+func (p *Publisher) listRules(ctx context.Context, node string, each func(kube.Ref, taintrule.Rule) error) error {
+	api, err := taintrule.Find(ctx, p.client)
+	if errors.Is(err, taintrule.ErrNotServed) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	rules, err := api.List(ctx, taintrule.Selector(node))
+	if apierrors.IsForbidden(err) {
+		return errRulesHidden
+	} else if err != nil {
+		return err
+	}
+	return forEach(rules, func(rule taintrule.Rule) error {
+		if rule.Spec.Taint.Key != p.translator.UnhealthyTaint() {
+			return nil
+		}
+		return each(api.Ref(rule), rule)
+	})
 }

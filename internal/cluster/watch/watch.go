@@ -27,10 +27,10 @@ var (
 	ErrAbsent = errors.New("not served")
 )
 
-// Target is a resource, and the field selector for the objects to follow.
+// Target is a resource, and the field and label selectors for the objects to follow.
 type Target struct {
-	Resource dynamic.ResourceInterface
-	Fields   string
+	Resource       dynamic.ResourceInterface
+	Fields, Labels string
 }
 
 // Resolver finds the Target.
@@ -90,11 +90,11 @@ func (s *Set[T]) follow(ctx context.Context, resolve Resolver) error {
 	}
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-			opts.FieldSelector = target.Fields
+			opts.FieldSelector, opts.LabelSelector = target.Fields, target.Labels
 			return target.Resource.List(ctx, opts)
 		},
 		WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (apiwatch.Interface, error) {
-			opts.FieldSelector = target.Fields
+			opts.FieldSelector, opts.LabelSelector = target.Fields, target.Labels
 			w, err := target.Resource.Watch(ctx, opts)
 			if err != nil && !apierrors.IsTooManyRequests(err) {
 				// The error's type is hidden from the reflector. It would retry a refused
@@ -104,7 +104,7 @@ func (s *Set[T]) follow(ctx context.Context, resolve Resolver) error {
 			return w, err
 		},
 	}
-	reflector := cache.NewReflectorWithOptions(source, &unstructured.Unstructured{}, store[T]{s}, cache.ReflectorOptions{Name: target.Fields})
+	reflector := cache.NewReflectorWithOptions(source, &unstructured.Unstructured{}, store[T]{s}, cache.ReflectorOptions{Name: target.Fields + target.Labels})
 	return reflector.ListAndWatchWithContext(ctx)
 }
 

@@ -26,6 +26,8 @@ type Bus struct {
 	Functions []*Function
 	// HasDrivers is false for a capture that does not record them.
 	HasDrivers bool
+	// VFParents holds the address of each VF's physical function, by the VF's.
+	VFParents map[string]string
 
 	byAddress map[string]*Function
 }
@@ -65,11 +67,13 @@ var errNotAsked = errors.New("not asked")
 // ReadBus reads all functions. kind tells what kind of accelerator a function is.
 // A suspect is asked for its header even if that wakes it.
 func ReadBus(root *sysfs.Root, bus *pcibus.Bus, kind func(*pcibus.Device) string, suspects []string) *Bus {
-	b := &Bus{byAddress: map[string]*Function{}}
+	b := &Bus{VFParents: map[string]string{}, byAddress: map[string]*Function{}}
 	for _, d := range bus.Devices {
 		if !d.Virtual {
 			f := &Function{Device: d, Kind: kindOf(d, kind), HeaderErr: errNotAsked, Link: pcibus.UnknownHop()}
 			b.Functions, b.byAddress[d.Address] = append(b.Functions, f), f
+		} else if d.PhysFn != "" {
+			b.VFParents[d.Address] = d.PhysFn
 		}
 	}
 	// The kernel counts an error at the root port first. Reading in the same order

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
@@ -19,6 +21,18 @@ type Agent struct {
 	KeepLastGood metav1.Duration `json:"keepLastGood"`
 	Health       Health          `json:"health"`
 	Yield        Yield           `json:"yield"`
+	// ImportDrivers names the DRA drivers whose devices become features, or is AllDrivers.
+	ImportDrivers []string `json:"importDrivers"`
+	// TaintOtherDrivers taints other drivers' devices whose PCI functions have failed.
+	TaintOtherDrivers bool `json:"taintOtherDrivers"`
+}
+
+// AllDrivers stands for every other driver in ImportDrivers.
+const AllDrivers = "all"
+
+// Imports reports whether a driver's devices become features.
+func (a Agent) Imports(driver string) bool {
+	return slices.ContainsFunc(a.ImportDrivers, func(name string) bool { return name == AllDrivers || strings.EqualFold(name, driver) })
 }
 
 // Health says when a device fails and recovers.
@@ -39,7 +53,8 @@ type Health struct {
 type Yield struct {
 	// KernelDrivers names kernel drivers whose devices are never offered.
 	KernelDrivers []string `json:"kernelDrivers"`
-	// Remember is how long a device stays yielded after the cause has gone.
+	// Remember is how long a device stays yielded after the cause has gone, and how
+	// long an imported pool stays after its slices have.
 	Remember metav1.Duration `json:"remember"`
 }
 
@@ -77,6 +92,11 @@ func (a Agent) validate() error {
 	} {
 		if d.value.Duration < 0 {
 			return fmt.Errorf("agent.%s: %v is negative", d.key, d.value.Duration)
+		}
+	}
+	for _, driver := range a.ImportDrivers {
+		if len(driver) > resourcev1.DriverNameMaxLength || len(validation.IsDNS1123Subdomain(strings.ToLower(driver))) > 0 {
+			return fmt.Errorf("agent.importDrivers: %q is no driver's name (want one such as gpu.nvidia.com, or %s)", driver, AllDrivers)
 		}
 	}
 	reasons := append(schema.CheckNames(schema.Failed), "all")

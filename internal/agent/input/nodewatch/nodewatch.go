@@ -35,6 +35,8 @@ type Options struct {
 	Namespace, Driver string
 	// Feature and Slices are set for the kinds that the agent publishes.
 	Feature, Slices bool
+	// OtherPools keeps other drivers' slices whole, and watches them even without Slices.
+	OtherPools bool
 }
 
 // Watches holds the three watches.
@@ -45,15 +47,18 @@ type Watches struct {
 
 	node         *watch.Set[Node]
 	feature      *watch.Set[nfd.NodeFeature] // nil unless opts.Feature
-	slices       *watch.Set[slice]           // nil unless opts.Slices
+	slices       *watch.Set[slice]           // nil unless opts.Slices or opts.OtherPools
 	sliceVersion atomic.Pointer[string]
 }
 
 // slice is what is kept of a ResourceSlice: the object if it is nodeslice's own, and
-// otherwise only its PCI functions.
+// otherwise its PCI functions.
 type slice struct {
-	own    *resourcev1.ResourceSlice
-	causes yield.Causes
+	own       *resourcev1.ResourceSlice
+	driver    string
+	functions sliceapi.Functions
+	// other is the name and the spec of another driver's slice, with Options.OtherPools.
+	other *resourcev1.ResourceSlice
 }
 
 // New returns watches that have not started.
@@ -66,7 +71,7 @@ func New(core agent.Services, client *kube.Client, opts Options) *Watches {
 // requests in the server's queue.
 func (w *Watches) Start(ctx context.Context) {
 	w.node = watch.Start(ctx, w.findNode, digestNode, w.core.Refresh)
-	if w.opts.Slices {
+	if w.opts.Slices || w.opts.OtherPools {
 		w.slices = watch.Start(ctx, w.findSlices, w.digestSlice, w.core.Refresh)
 	}
 	if w.opts.Feature {
@@ -77,14 +82,14 @@ func (w *Watches) Start(ctx context.Context) {
 // Contribute implements agent.Input.
 func (w *Watches) Contribute(facts *agent.Facts) {
 	if w.feature != nil {
-		features, err := w.feature.Get()
-		facts.Published = features[w.opts.Namespace+"/"+inventory.ObjectName(w.core.Node)].Spec.Features
-		facts.PublishedPending = errors.Is(err, watch.ErrPending)
+		published, err := w.PublishedFeatures()
+		facts.Published, facts.PublishedPending = published, errors.Is(err, agent.ErrPending)
 	}
-	if all, err := w.allSlices(); err == nil {
-		facts.OtherDrivers = yield.Causes{}
+	if all, err := w.allSlices(); err == nil && w.opts.Slices {
+		facts.OtherDrivers = yield.NewOthers()
 		for _, name := range slices.Sorted(maps.Keys(all)) {
-			maps.Copy(facts.OtherDrivers, all[name].causes)
+			s := all[name]
+			facts.OtherDrivers.Add(s.driver, s.functions.Own, s.functions.Parents)
 		}
 	}
 }
@@ -138,5 +143,15 @@ func (w *Watches) digestSlice(u *unstructured.Unstructured) slice {
 	if object.Spec.Driver == w.opts.Driver {
 		return slice{own: &object}
 	}
-	return slice{causes: yield.OfSlice(object)}
+	s := slice{driver: object.Spec.Driver}
+	for _, device := range object.Spec.Devices {
+		functions := sliceapi.FunctionsOf(s.driver, device)
+		s.functions.Own = append(s.functions.Own, functions.Own...)
+		s.functions.Parents = append(s.functions.Parents, functions.Parents...)
+	}
+	if w.opts.OtherPools {
+		s.other = &resourcev1.ResourceSlice{Spec: object.Spec}
+		s.other.Name = object.Name
+	}
+	return s
 }

@@ -6,13 +6,17 @@ import (
 	"maps"
 	"slices"
 
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/nodeslice/nodeslice/internal/agent"
 	"github.com/nodeslice/nodeslice/internal/cluster/publish"
 	"github.com/nodeslice/nodeslice/internal/cluster/watch"
+	"github.com/nodeslice/nodeslice/internal/input/inventory"
+	"github.com/nodeslice/nodeslice/internal/translate"
 )
 
 // The methods here are for outputs. Their errors are agent.ErrPending or made by
@@ -47,7 +51,7 @@ func (w *Watches) Node() (Node, error) {
 	if err == nil && len(nodes) == 0 {
 		err = fmt.Errorf("the cluster has no Node %q yet (--node-name or NODE_NAME must name it)", w.core.Node)
 	}
-	return nodes[w.core.Node], forOutput(err)
+	return nodes[w.core.Node], ForOutput(err)
 }
 
 // Feature returns the view of the NodeFeature.
@@ -62,7 +66,7 @@ func (w *Watches) Feature() (View, error) {
 		err = errors.New("the cluster lacks NFD's NodeFeature CRD: install NFD, or run with --only resourceslice")
 	}
 	view.Stored.Features = slices.Collect(maps.Values(features))
-	return view, forOutput(err)
+	return view, ForOutput(err)
 }
 
 // Slices returns the view of the slices. The error is ErrNoDRA if the node cannot have any.
@@ -74,7 +78,7 @@ func (w *Watches) Slices() (View, error) {
 	view := View{Node: node, Revision: w.slices.Revision()}
 	all, err := w.allSlices()
 	if err != nil {
-		return View{}, forOutput(err)
+		return View{}, ForOutput(err)
 	}
 	view.SliceVersion = *w.sliceVersion.Load()
 	for _, s := range all {
@@ -83,6 +87,29 @@ func (w *Watches) Slices() (View, error) {
 		}
 	}
 	return view, nil
+}
+
+// PublishedFeatures returns the features in the node's NodeFeature. With an error,
+// they are the last known.
+func (w *Watches) PublishedFeatures() (nfd.Features, error) {
+	features, err := w.feature.Get()
+	return features[w.opts.Namespace+"/"+inventory.ObjectName(w.core.Node)].Spec.Features, ForOutput(err)
+}
+
+// OtherPools returns the node's pools of other drivers, each in its newest generation.
+// It needs Options.OtherPools.
+func (w *Watches) OtherPools() ([][]resourcev1.ResourceSlice, error) {
+	all, err := w.slices.Get()
+	if err != nil {
+		return nil, ForOutput(err)
+	}
+	var others []resourcev1.ResourceSlice
+	for _, s := range all {
+		if s.other != nil {
+			others = append(others, *s.other)
+		}
+	}
+	return translate.CurrentPools(others), nil
 }
 
 // allSlices returns the node's slices of all drivers.
@@ -96,7 +123,8 @@ func (w *Watches) allSlices() (map[string]slice, error) {
 	return w.slices.Get()
 }
 
-func forOutput(err error) error {
+// ForOutput turns a watch's error into one that an output can return.
+func ForOutput(err error) error {
 	switch {
 	case err == nil:
 		return nil

@@ -32,7 +32,7 @@ func (o *Output) Sync(ctx context.Context, snapshot *agent.Snapshot) error {
 	if err := view.Stored.CheckNamespace(o.namespace); err != nil {
 		return agent.Blocked(err)
 	}
-	if snapshot.Incomplete {
+	if snapshot.Incomplete || snapshot.ExtraPending {
 		return agent.ErrPending
 	}
 	return o.writer.Write(ctx, snapshot, view, nil)

@@ -124,7 +124,7 @@ func (w *Writer) unchanged(stored publish.Stored) bool {
 func (w *Writer) preparePublisher(wanted content) {
 	if w.publisher == nil || w.leading != wanted.leading || w.publisher.SliceVersion != wanted.sliceVersion {
 		write := kube.Write{FieldManager: w.target.FieldManager, Force: true, DryRun: !wanted.leading}
-		w.publisher = publish.Unchecked(w.target.Client, w.target.Translator, publish.Options{Write: write, Namespace: w.target.Namespace})
+		w.publisher = publish.Unchecked(w.target.Client, w.target.Translator, publish.Options{Write: write, Namespace: w.target.Namespace, KeepImported: true})
 		w.publisher.Features, w.publisher.SliceVersion = w.kind == publish.NodeFeature, wanted.sliceVersion
 	}
 	w.publisher.NodeUID, w.leading = wanted.owner, wanted.leading
