@@ -56,6 +56,9 @@ func newPod(t *testing.T, c *rig.Cluster, namespace, node string, spec corev1.Po
 		}
 		p.args = append(p.args, arg)
 	}
+	if len(spec.Containers[0].Command) == 0 { // the image's own program is the one with a client
+		p.args = append(p.args, "--kubeconfig", p.kubeconfig, "--namespace", namespace)
+	}
 	return p
 }
 
@@ -96,7 +99,7 @@ func (p *pod) startAgent(t *testing.T, c *rig.Cluster) *rig.Process {
 	if command := p.Spec.Containers[0].Command; len(command) > 0 {
 		return rig.Spawn(t, env, rig.Program(t, command[0]), p.args...)
 	}
-	args := slices.Concat(p.args, []string{"--kubeconfig", p.kubeconfig, "--namespace", p.Namespace, "--cdi-dir", filepath.Join(p.dir, "cdi")})
+	args := slices.Concat(p.args, []string{"--cdi-dir", filepath.Join(p.dir, "cdi")})
 	return rig.Spawn(t, env, c.CLI(t).Binary, args...)
 }
 
