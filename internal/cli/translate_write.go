@@ -12,9 +12,9 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
-	"github.com/nodeslice/nodeslice/internal/fleet/parallel"
 	"github.com/nodeslice/nodeslice/internal/input/inventory"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
+	"github.com/nodeslice/nodeslice/internal/parallel"
 	"github.com/nodeslice/nodeslice/internal/translate"
 	"github.com/nodeslice/nodeslice/internal/translate/sliceapi"
 )

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/nodeslice/nodeslice/internal/fleet/parallel"
 	"github.com/nodeslice/nodeslice/internal/input/inventory"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
+	"github.com/nodeslice/nodeslice/internal/parallel"
 )
 
 // maxFaults ends the reading of a file in which nothing seems to be right.

@@ -7,8 +7,8 @@ import (
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/fleet/parallel"
 	"github.com/nodeslice/nodeslice/internal/host/exports"
+	"github.com/nodeslice/nodeslice/internal/parallel"
 )
 
 // entry is a machine that is known by name, and is not yet probed or unpacked.

@@ -14,6 +14,7 @@ const module = "github.com/nodeslice/nodeslice/"
 // entry and from earlier ones. It belongs to the longest entry that contains it.
 var layers = []string{
 	"internal/text",
+	"internal/parallel",
 	"internal/schema",
 	"internal/host",
 	"source",
