@@ -3,6 +3,7 @@ package agent_test
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nodeslice/nodeslice/test/rig"
@@ -42,7 +43,7 @@ func failingGPU(n *node) {
 	n.unschedulable("plain")
 
 	listed := n.health()
-	rig.Check(n.t, cmp.Or(equal(listed.Status, 1), contains(listed.Stdout, gpuA+"  gpu   failed  aer-fatal")))
+	rig.Check(n.t, cmp.Or(equal(listed.Status, 1), contains(strings.Join(strings.Fields(listed.Stdout), " "), gpuA+" gpu failed aer-fatal")))
 	unknown := n.health("clear", gpuAName, "gpu-9")
 	rig.Check(n.t, cmp.Or(equal(unknown.Status, 2), contains(unknown.Stderr, `no device "gpu-9"`), equal(n.health().Status, 1)))
 	rig.Check(n.t, equal(n.health("clear", gpuAName), rig.Result{Stdout: gpuA + ": ok\n"}))
