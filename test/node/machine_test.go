@@ -81,20 +81,31 @@ func (c *cluster) checkMachine(t *testing.T) {
 	}
 }
 
-// checkSameAsRoot shows that the pod's mounts and user hide nothing from the probe.
+// checkSameAsRoot shows that the pod's mounts and user hide nothing from the probe
+// but the DIMMs.
 func (c *cluster) checkSameAsRoot(t *testing.T, agent corev1.Pod) {
 	// A source of either probe can time out while the guest is starved.
 	await(t, "the pod's NodeFeature to equal root's", func() error {
-		output, _ := c.try(t, "NODESLICE_PCI_IDS=/proc/%[1]s/root/usr/share/misc/pci.ids /proc/%[1]s/exe probe -o json", c.pid(t, agent))
+		output, _ := c.try(t, "NODESLICE_PCI_IDS=/proc/%[1]s/root/usr/share/misc/pci.ids /proc/%[1]s/exe probe -o json 2>/dev/null", c.pid(t, agent))
 		var asRoot nfd.NodeFeature
 		if json.Unmarshal([]byte(output), &asRoot) != nil {
 			return errors.New(output)
 		}
-		if diff := cmp.Diff(asRoot.Spec, c.nodeFeature(t).Spec); diff != "" {
+		if diff := cmp.Diff(seenByAnyone(asRoot.Spec), seenByAnyone(c.nodeFeature(t).Spec)); diff != "" {
 			return fmt.Errorf("(-as root on the host +from the pod):\n%s", diff)
 		}
 		return nil
 	})
+}
+
+// seenByAnyone removes what takes root, which is SMBIOS, or an agent's memory.
+func seenByAnyone(spec nfd.NodeFeatureSpec) nfd.NodeFeatureSpec {
+	delete(spec.Features.Instances, schema.DIMM)
+	for _, element := range []string{"installed_bytes", "dimms", "dimm_slots"} {
+		delete(spec.Features.Attributes[schema.Memory].Elements, element)
+	}
+	delete(spec.Features.Attributes[schema.Summary].Elements, "missing_devices")
+	return spec
 }
 
 // checkConfined asks the guest's kernel what the agent's process may do.

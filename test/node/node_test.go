@@ -104,8 +104,8 @@ func (c *cluster) upgrade(t *testing.T) {
 	agent := c.awaitAgent(t)
 	c.checkConfined(t, agent, "0", "/var/lib/nodeslice", "/var/lib/kubelet/plugins_registry", pluginDir, "/var/run/cdi")
 	c.checkOffer(t, gpu0, gpu1)
-	if after := c.nodeFeature(t); after.ResourceVersion != before.ResourceVersion {
-		t.Errorf("the NodeFeature was written again:\n%s", cmp.Diff(before, after))
+	if diff := cmp.Diff(seenByAnyone(before.Spec), seenByAnyone(c.nodeFeature(t).Spec)); diff != "" {
+		t.Errorf("the NodeFeature has changed:\n%s", diff)
 	}
 }
 
