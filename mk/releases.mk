@@ -2,7 +2,7 @@
 RELEASES := 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3
 
 .PHONY: test-releases
-test-releases: tools $(RELEASES:%=$(TOOLS)/kubernetes-%/bin/kube-apiserver)
+test-releases: tools $(TOOLS)/kube-controller-manager $(RELEASES:%=$(TOOLS)/kubernetes-%/bin/kube-apiserver)
 	go test -count=1 -timeout 30m -tags releases ./test/releases
 	go test -count=1 -p 1 -tags releases -run Release ./test/agent ./test/install
 

@@ -21,6 +21,7 @@ dra:
   cdiDir: /var/run/cdi
 
 # nodeslice's configuration file. Each of claims.kinds gets a DeviceClass.
+# agent.importDrivers and agent.taintOtherDrivers bring the permissions that they need.
 # probe.kernelLog: /dev/kmsg makes the agent's container privileged.
 config:
   version: 1
@@ -44,8 +45,9 @@ pools: []
 # The agent remembers its devices and their failures here.
 state:
   dir: /var/lib/nodeslice
-  # dra.enabled and taintNodes.enabled imply true. With false, the state lasts only
-  # as long as the pod. With true, the agent runs as root, who owns the directory.
+  # dra.enabled, taintNodes.enabled and config.agent.taintOtherDrivers imply true. With
+  # false, the state lasts only as long as the pod. With true, the agent runs as root,
+  # who owns the directory.
   onHost: false
 
 # A NodeFeatureRule that taints a Node NoSchedule while it has a failed or missing

@@ -66,7 +66,8 @@ func TestShellExamples(t *testing.T) {
 	for _, page := range slices.Sorted(maps.Keys(pages)) {
 		t.Run(page, func(t *testing.T) {
 			c := shared
-			if page == "fleet.md" { // it shows all that a cluster has, so no other page may add to that
+			// The first shows all that a cluster has, and the second adds another driver.
+			if page == "fleet.md" || page == "other-drivers.md" {
 				c = startCluster(t)
 			}
 			r := newReader(t, c)

@@ -16,6 +16,9 @@
     - --driver={{ $dra.driver }}
     {{- else }}
     - --only=nodefeature
+    {{- if (.Values.config.agent).taintOtherDrivers }}
+    - --driver={{ $dra.driver }}
+    {{- end }}
     {{- end }}
     {{- with .Values.extraArgs }}
     {{- toYaml . | nindent 4 }}

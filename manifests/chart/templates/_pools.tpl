@@ -17,7 +17,7 @@ its pool merged over them. Without pools there is one. Each also gets:
   {{- $_ := set $v "pool" $pool.name }}
   {{- $_ := set $v "earlier" $earlier }}
   {{- $_ := set $v "readsKmsg" (eq (($v.config.probe).kernelLog | default "") "/dev/kmsg") }}
-  {{- $_ := set $v "stateOnHost" (or $v.dra.enabled ($v.state).onHost ($v.taintNodes).enabled false) }}
+  {{- $_ := set $v "stateOnHost" (or $v.dra.enabled ($v.state).onHost ($v.taintNodes).enabled ($v.config.agent).taintOtherDrivers false) }}
   {{- if ($v.nvidiaSMI).enabled }}
     {{- include "nodeslice.setPath" (list $v.config "probe" "nvidiaSMI" "/run/nvidia-smi/nvidia-smi.xml" "nvidiaSMI.enabled") }}
   {{- end }}
@@ -94,4 +94,12 @@ it keeps the pool off the nodes of those before it.
   {{- $kinds = concat $kinds (.config.claims.kinds | default list) }}
 {{- end }}
 {{- set $claims "kinds" (uniq $kinds) | toJson }}
+{{- end }}
+
+{{/* Takes the context and a key of config.agent, and is empty unless a pool sets that. */}}
+{{- define "nodeslice.anyAgentHas" -}}
+{{- $key := last . }}
+{{- range include "nodeslice.pools" (first .) | fromJsonArray }}
+  {{- if get (.config.agent | default dict) $key }}true{{ end }}
+{{- end }}
 {{- end }}

@@ -1,4 +1,6 @@
 {{- if include "nodeslice.creates" .Values.rbac }}
+{{- $imports := include "nodeslice.anyAgentHas" (list . "importDrivers") }}
+{{- $taints := include "nodeslice.anyAgentHas" (list . "taintOtherDrivers") }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -21,6 +23,15 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims]
     verbs: [get, list]
+  {{- else if or $imports $taints }}
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices]
+    verbs: [list, watch]
+  {{- end }}
+  {{- if $taints }}
+  - apiGroups: [resource.k8s.io]
+    resources: [devicetaintrules]
+    verbs: [list, watch, create, patch, delete]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

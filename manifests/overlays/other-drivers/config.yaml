@@ -1,0 +1,4 @@
+version: 1
+agent:
+  importDrivers: [all]
+  taintOtherDrivers: true

@@ -1,0 +1,6 @@
+- op: add
+  path: /rules/-
+  value:
+    apiGroups: [resource.k8s.io]
+    resources: [devicetaintrules]
+    verbs: [list, watch, create, patch, delete]
