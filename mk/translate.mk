@@ -10,6 +10,8 @@ bench-translate:
 fuzz:
 	$(FUZZ) FuzzRead ./internal/input/manifest
 	$(FUZZ) FuzzWrite ./internal/input/manifest
+	$(FUZZ) FuzzJSON ./internal/input/manifest
+	$(FUZZ) FuzzLayout ./internal/input/manifest
 	$(FUZZ) FuzzInput ./internal/translate
 	$(FUZZ) FuzzParse ./internal/host/smbios
 	$(FUZZ) FuzzExport ./internal/host/exports

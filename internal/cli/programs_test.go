@@ -38,7 +38,7 @@ func TestBothProgramsPrintTheSame(t *testing.T) {
 		{"check", amd, "-o", "prometheus"},
 		{"check", "new", gpu},
 		{"diff", gpu, amd},
-		{"snapshot", "--root", gpu, "-o", "-"},
+		{"snapshot", "--root", gpu},
 	}
 	for _, format := range []string{"table", "tree", "yaml", "json", "matrix", "svg", "features.d", "labels"} {
 		commands = append(commands, []string{"probe", gpu, "--all", "--node-name", "node-a", "-o", format})

@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"bufio"
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,61 +18,21 @@ import (
 
 // translated is one node's output. Its objects are encoded by the core that made them.
 type translated struct {
-	objects [][]byte
+	objects []manifest.Item
 	notes   []string
 	err     error
 }
 
-func (t *translated) add(format string, object any) {
-	if t.err != nil {
-		return
+func (t *translated) add(out *manifest.ListWriter, object any) {
+	if t.err == nil {
+		var item manifest.Item
+		item, t.err = out.Encode(object)
+		t.objects = append(t.objects, item)
 	}
-	var encoded []byte
-	if format == "json" {
-		encoded, t.err = manifest.MarshalJSON(object)
-	} else {
-		var out bytes.Buffer
-		t.err = manifest.Write(&out, format, object)
-		encoded = out.Bytes()
-	}
-	t.objects = append(t.objects, encoded)
-}
-
-// objectPrinter prints encoded objects as YAML documents or as a JSON List.
-type objectPrinter struct {
-	list      *manifest.ListWriter // nil for YAML
-	out       *bufio.Writer
-	separator string
-}
-
-func (a *app) newObjectPrinter(format string) *objectPrinter {
-	if format == "json" {
-		return &objectPrinter{list: manifest.NewListWriter(a.Stdout, format)}
-	}
-	return &objectPrinter{out: bufio.NewWriter(a.Stdout)}
-}
-
-func (p *objectPrinter) print(objects [][]byte) (err error) {
-	for i := 0; err == nil && i < len(objects); i++ {
-		if p.list != nil {
-			err = p.list.Add(json.RawMessage(objects[i]))
-		} else {
-			_, err = fmt.Fprintf(p.out, "%s%s", p.separator, objects[i])
-			p.separator = "---\n"
-		}
-	}
-	return err
-}
-
-func (p *objectPrinter) close() error {
-	if p.list != nil {
-		return p.list.Close()
-	}
-	return p.out.Flush()
 }
 
 // translateNodes translates on every core, and hands out each node's objects in order.
-func (a *app) translateNodes(ctx context.Context, nodes []string, work func(node string) translated, use func([][]byte) error) error {
+func (a *app) translateNodes(ctx context.Context, nodes []string, work func(node string) translated, use func(...manifest.Item) error) error {
 	defer a.EndProgress()
 	done, quiet := 0, shell.IsTerminal(a.Stdout) // there the output shows the progress
 	return parallel.Each(ctx, slices.Values(nodes), work, func(t translated) error {
@@ -86,12 +43,13 @@ func (a *app) translateNodes(ctx context.Context, nodes []string, work func(node
 		if t.err != nil {
 			return t.err
 		}
-		return use(t.objects)
+		return use(t.objects...)
 	})
 }
 
 // writeSlices prints as it goes, since nothing but the output can fail.
 func (a *app) writeSlices(ctx context.Context, inv *inventory.Inventory, translator *translate.Translator, version, format string) error {
+	out := manifest.NewListWriter(a.Stdout, format)
 	work := func(node string) (t translated) {
 		var all []resourcev1.ResourceSlice
 		all, t.notes = slicesOfNode(inv, node, translator, version)
@@ -100,7 +58,7 @@ func (a *app) writeSlices(ctx context.Context, inv *inventory.Inventory, transla
 			if len(lost) > 0 {
 				t.notes = append(t.notes, fmt.Sprintf("%s: %s cannot hold %s", slice.Name, version, strings.Join(lost, ", ")))
 			}
-			t.add(format, object)
+			t.add(out, object)
 		}
 		return t
 	}
@@ -108,11 +66,10 @@ func (a *app) writeSlices(ctx context.Context, inv *inventory.Inventory, transla
 	if inv.HasSlices() {
 		nodes = append(nodes, "") // the slices that are bound to no one node
 	}
-	out := a.newObjectPrinter(format)
-	if err := a.translateNodes(ctx, nodes, work, out.print); err != nil {
+	if err := a.translateNodes(ctx, nodes, work, out.AddItems); err != nil {
 		return err
 	}
-	return out.close()
+	return out.Close()
 }
 
 // slicesOfNode returns the translation of a node's features, and its other slices.
@@ -139,6 +96,7 @@ func (a *app) writeFeatures(ctx context.Context, inv *inventory.Inventory, names
 	for _, slice := range inv.Slices("") {
 		a.Notef("%s is passed over: it has no nodeName", slice.Name)
 	}
+	out := manifest.NewListWriter(a.Stdout, format)
 	work := func(node string) translated {
 		spec, notes, err := translate.Back(inv.Slices(node))
 		if err != nil {
@@ -147,20 +105,19 @@ func (a *app) writeFeatures(ctx context.Context, inv *inventory.Inventory, names
 		// The slices may be a translation of these features, so merging would double them.
 		inventory.Overlay(&spec, inv.Spec(node))
 		t := translated{notes: notes}
-		t.add(format, inventory.NodeFeature(node, namespace, spec))
+		t.add(out, inventory.NodeFeature(node, namespace, spec))
 		return t
 	}
-	var all [][]byte
-	err := a.translateNodes(ctx, inv.Nodes(), work, func(objects [][]byte) error {
+	var all []manifest.Item
+	err := a.translateNodes(ctx, inv.Nodes(), work, func(objects ...manifest.Item) error {
 		all = append(all, objects...)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	out := a.newObjectPrinter(format)
-	if err := out.print(all); err != nil {
+	if err := out.AddItems(all...); err != nil {
 		return err
 	}
-	return out.close()
+	return out.Close()
 }

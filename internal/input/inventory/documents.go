@@ -27,16 +27,15 @@ func (inv *Inventory) AddDocument(doc *manifest.Document, defaultNode func() (st
 // that `nfd export features` prints. It returns nil for an unrelated object.
 // defaultNode names the node of features that do not say.
 func (inv *Inventory) Decode(doc *manifest.Document, defaultNode func() (string, error)) (o *Object, err error) {
-	has := func(key string) bool { return manifest.Field(doc.Node, key) != nil }
 	group, _, _ := strings.Cut(doc.APIVersion, "/")
 	switch {
 	case doc.Kind == "NodeFeature":
 		o, err = inv.decodeNodeFeature(doc, defaultNode)
 	case doc.Kind == sliceapi.Kind && (group == resourcev1.GroupName || !strings.Contains(group, ".")):
 		o, err = inv.decodeSlice(doc)
-	case doc.Kind == "" && (has("spec") || group == nfd.SchemeGroupVersion.Group || group == resourcev1.GroupName):
+	case doc.Kind == "" && (doc.Has("spec") || group == nfd.SchemeGroupVersion.Group || group == resourcev1.GroupName):
 		err = doc.Errorf("no kind")
-	case doc.Kind == "" && (has("flags") || has("attributes") || has("instances")):
+	case doc.Kind == "" && (doc.Has("flags") || doc.Has("attributes") || doc.Has("instances")):
 		var feature nfd.NodeFeature
 		if err = doc.Decode(&feature.Spec.Features); err == nil {
 			o, err = inv.placeFeature(doc, feature, defaultNode)
@@ -53,10 +52,10 @@ func (inv *Inventory) Decode(doc *manifest.Document, defaultNode func() (string,
 
 // misspeltKind looks for fields that no other kind of NFD's and DRA's groups has.
 func misspeltKind(doc *manifest.Document, group string) error {
-	switch spec := manifest.Field(doc.Node, "spec"); {
-	case group == nfd.SchemeGroupVersion.Group && manifest.Field(spec, "features") != nil:
+	switch {
+	case group == nfd.SchemeGroupVersion.Group && doc.Has("spec", "features"):
 		return doc.Errorf("unknown kind %q; did you mean NodeFeature?", doc.Kind)
-	case group == resourcev1.GroupName && (manifest.Field(spec, "pool") != nil || manifest.Field(doc.Node, "namedResources") != nil):
+	case group == resourcev1.GroupName && (doc.Has("spec", "pool") || doc.Has("namedResources")):
 		return doc.Errorf("unknown kind %q; did you mean %s?", doc.Kind, sliceapi.Kind)
 	}
 	return nil
@@ -70,7 +69,7 @@ func (inv *Inventory) decodeNodeFeature(doc *manifest.Document, defaultNode func
 	if err := doc.Decode(&feature); err != nil {
 		return nil, err
 	}
-	if manifest.Field(doc.Node, "spec") == nil {
+	if !doc.Has("spec") {
 		return nil, doc.Errorf("no spec")
 	}
 	return inv.placeFeature(doc, feature, defaultNode)

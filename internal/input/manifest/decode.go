@@ -57,6 +57,9 @@ func (d *Document) Check(target any) []Problem { return d.CheckAt(nil, target) }
 
 // CheckAt is Check for one value of the document.
 func (d *Document) CheckAt(path Path, target any) []Problem {
+	if len(path) == 0 && decodeFaultless(d.json, target) {
+		return nil
+	}
 	dec := decoder{doc: d, path: slices.Clone(path), fields: map[reflect.Type]map[string]field{}}
 	if e, found := d.find(path); found {
 		dec.value(e.value, reflect.ValueOf(target).Elem())

@@ -10,15 +10,18 @@ import (
 	"golang.org/x/text/encoding"
 )
 
-// Document is one object of the input, parsed but not yet decoded.
+// Document is one object of the input, known to be well formed but not yet decoded.
 type Document struct {
 	File string
 	// Index counts the file's objects from 1.
 	Index int
 	// These are empty where the object does not have them.
 	APIVersion, Kind, Name string
-	// Node is a mapping whose Line fields count from the start of the file.
-	Node *yaml.Node
+
+	// node is a mapping whose Line fields count from the start of the file. While json
+	// is set, it is only the outline of that text.
+	node *yaml.Node
+	json []byte
 
 	notes   *notes
 	indexes map[*yaml.Node]map[string]entry
@@ -39,8 +42,30 @@ func (d *Document) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s: %w", where, fmt.Errorf(format, args...))
 }
 
-// Field returns the value of a mapping's key, or nil.
-func Field(mapping *yaml.Node, key string) *yaml.Node {
+// Has reports whether the object has a key, that key's value the next one, and so on.
+func (d *Document) Has(keys ...string) bool {
+	n := d.node
+	if len(keys) > outlineDepth {
+		n = d.tree()
+	}
+	for _, key := range keys {
+		n = valueOf(n, key)
+	}
+	return n != nil
+}
+
+// tree returns all of the document with its lines. For JSON, that is work which only a
+// message needs.
+func (d *Document) tree() *yaml.Node {
+	if d.json != nil {
+		d.node, _ = parseJSON(d.json, d.node.Line) // the reader has checked the text
+		d.json = nil
+	}
+	return d.node
+}
+
+// valueOf returns the value of a mapping's key, or nil.
+func valueOf(mapping *yaml.Node, key string) *yaml.Node {
 	mapping = resolve(mapping)
 	if mapping == nil || mapping.Kind != yaml.MappingNode {
 		return nil
@@ -61,7 +86,7 @@ func resolve(n *yaml.Node) *yaml.Node {
 }
 
 func textOf(mapping *yaml.Node, key string) string {
-	if n := Field(mapping, key); n != nil {
+	if n := valueOf(mapping, key); n != nil {
 		return n.Value
 	}
 	return ""
@@ -104,16 +129,21 @@ func (s *stream) emit(n, list *yaml.Node) error {
 			return s.emit(items, n)
 		}
 	}
+	return s.each(s.document(n, list))
+}
+
+// document returns the file's next object.
+func (s *stream) document(n, list *yaml.Node) *Document {
 	s.count++
-	return s.each(&Document{
+	return &Document{
 		File:       s.file,
 		Index:      s.count,
 		APIVersion: cmp.Or(textOf(n, "apiVersion"), textOf(list, "apiVersion")),
 		Kind:       cmp.Or(textOf(n, "kind"), strings.TrimSuffix(textOf(list, "kind"), "List")),
-		Name:       textOf(Field(n, "metadata"), "name"),
-		Node:       n,
+		Name:       textOf(valueOf(n, "metadata"), "name"),
+		node:       n,
 		notes:      s.notes,
-	})
+	}
 }
 
 // isList is also true before the kind is known: kubectl writes it after the items.

@@ -10,7 +10,7 @@ import (
 // Walk calls visit for each value in the document, in the order written, with its
 // text if it has any. It does not follow aliases, so it meets each value once.
 func (d *Document) Walk(visit func(path Path, text string)) {
-	walk(d.Node, nil, visit)
+	walk(d.tree(), nil, visit)
 }
 
 func walk(n *yaml.Node, path Path, visit func(Path, string)) {
@@ -43,7 +43,7 @@ func (d *Document) Embedded(path Path) ([]*Document, error) {
 	}
 	for _, doc := range inner {
 		doc.File, doc.Index = d.File, d.Index
-		moveInto(doc.Node, e.value)
+		moveInto(doc.tree(), e.value)
 	}
 	return inner, nil
 }

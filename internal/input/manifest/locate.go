@@ -49,7 +49,7 @@ func (d *Document) LocateLine(path Path, line int) Place {
 
 // find follows a path as far as it exists.
 func (d *Document) find(path Path) (e entry, found bool) {
-	e = entry{value: d.Node, line: d.Node.Line}
+	e = entry{value: d.tree(), line: d.tree().Line}
 	for _, step := range path {
 		var next entry
 		if key, isKey := strings.CutPrefix(step, "."); isKey {

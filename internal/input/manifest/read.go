@@ -1,8 +1,9 @@
 // Package manifest is the one reader and writer of YAML and JSON.
 //
 // It reads files as people save them, one object at a time so that a List of a
-// whole cluster is never in memory, and it keeps line numbers and quoting so
-// that an error can say what to change.
+// whole cluster is never in memory, and its errors give the line and say what to
+// change. JSON is decoded straight into its type. YAML, and JSON with a fault, are
+// decoded from a tree that has their lines and quoting.
 package manifest
 
 import (

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -21,7 +20,11 @@ func isNull(n *yaml.Node) bool {
 
 // isOldBool reports whether s is a boolean only in YAML 1.1, which kubectl reads.
 func isOldBool(s string) bool {
-	return slices.Contains([]string{"y", "Y", "yes", "Yes", "YES", "n", "N", "no", "No", "NO", "on", "On", "ON", "off", "Off", "OFF"}, s)
+	switch s {
+	case "y", "Y", "yes", "Yes", "YES", "n", "N", "no", "No", "NO", "on", "On", "ON", "off", "Off", "OFF":
+		return true
+	}
+	return false
 }
 
 // isText reports whether kubectl would take a scalar as the text that it shows.
@@ -78,7 +81,7 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value) {
 		wanted = "a number"
 	}
 	// The library would round a fraction down, and read 010 as 8.
-	misread := v.CanInt() && (n.ShortTag() != "!!int" || !keepsItsText(n))
+	misread := v.CanInt() && (n.ShortTag() != "!!int" || !keepsItsText(n) && n.Value != "-0")
 	if d.want(n, yaml.ScalarNode, wanted) && (misread || n.Decode(v.Addr().Interface()) != nil) {
 		fix := ""
 		if n.Style != 0 {

@@ -6,19 +6,37 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Write prints one object as "yaml" or "json", by its json tags.
 func Write(w io.Writer, format string, object any) error {
-	if format == "json" {
-		return writeJSON(w, "", object)
+	text, err := encode(format, "", object)
+	if err != nil {
+		return err
 	}
-	return writeYAML(w, object)
+	if format == "json" {
+		text = append(text, '\n')
+	}
+	_, err = w.Write(text)
+	return err
+}
+
+// encode starts each line of JSON after the first with prefix. YAML goes by way of
+// JSON, for the tags and the order of fields.
+func encode(format, prefix string, object any) ([]byte, error) {
+	compact, err := MarshalJSON(object)
+	if err != nil {
+		return nil, err
+	}
+	if format != "json" {
+		return toYAML(compact)
+	}
+	return jsontext.AppendFormat(make([]byte, 0, 3*len(compact)), compact,
+		anyText(), jsontext.PreserveRawStrings(true), jsontext.WithIndentPrefix(prefix), jsontext.WithIndent("  "))
 }
 
 // ListWriter prints objects as they come: as YAML documents, or as a JSON List.
@@ -28,36 +46,50 @@ type ListWriter struct {
 	count  int
 }
 
+// Item is an object that is encoded for a ListWriter.
+type Item []byte
+
 // NewListWriter returns a writer of "yaml" or "json" that prints nothing before
 // the first Add or Close.
 func NewListWriter(w io.Writer, format string) *ListWriter {
 	return &ListWriter{out: bufio.NewWriterSize(w, 64<<10), format: format}
 }
 
-const listOpening = "{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": ["
+const (
+	listOpening = "{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": ["
+	itemIndent  = "    "
+)
 
-// Add prints an object. A bufio.Writer keeps its first error, so only each
-// method's last write needs checking.
+// Add prints an object.
 func (l *ListWriter) Add(object any) error {
-	l.count++
-	if l.format != "json" {
-		if l.count > 1 {
-			_, _ = l.out.WriteString("---\n")
-		}
-		return writeYAML(l.out, object)
-	}
-	const indent = "    "
-	var item bytes.Buffer
-	if err := writeJSON(&item, indent, object); err != nil {
+	item, err := l.Encode(object)
+	if err != nil {
 		return err
 	}
-	before := ","
-	if l.count == 1 {
-		before = listOpening
+	return l.AddItems(item)
+}
+
+// Encode is the part of Add that takes time. It is safe for concurrent use.
+func (l *ListWriter) Encode(object any) (Item, error) { return encode(l.format, itemIndent, object) }
+
+// AddItems prints what Encode returned.
+func (l *ListWriter) AddItems(items ...Item) error {
+	for _, item := range items {
+		before := ""
+		switch l.count++; {
+		case l.format == "json" && l.count == 1:
+			before = listOpening + "\n" + itemIndent
+		case l.format == "json":
+			before = ",\n" + itemIndent
+		case l.count > 1:
+			before = "---\n"
+		}
+		_, _ = l.out.WriteString(before) // a bufio.Writer keeps its first error
+		if _, err := l.out.Write(item); err != nil {
+			return err
+		}
 	}
-	_, _ = l.out.WriteString(before + "\n" + indent)
-	_, err := l.out.Write(bytes.TrimSpace(item.Bytes()))
-	return err
+	return nil
 }
 
 // Close ends the output.
@@ -68,19 +100,6 @@ func (l *ListWriter) Close() error {
 		_, _ = l.out.WriteString("\n  ]\n}\n")
 	}
 	return l.out.Flush()
-}
-
-func writeJSON(w io.Writer, prefix string, object any) error {
-	compact, err := MarshalJSON(object)
-	if err != nil {
-		return err
-	}
-	var out bytes.Buffer
-	if err := json.Indent(&out, compact, prefix, "  "); err != nil {
-		return err
-	}
-	_, err = out.WriteTo(w)
-	return err
 }
 
 // MarshalJSON returns compact JSON, and a newline, that also passes through a
@@ -106,50 +125,4 @@ func MarshalJSON(object any) ([]byte, error) {
 		}
 	}
 	return escaped, nil
-}
-
-// writeYAML goes by way of JSON for the tags and the order of fields.
-func writeYAML(w io.Writer, object any) error {
-	data, err := json.Marshal(object)
-	if err != nil {
-		return err
-	}
-	parser := newJSONParser(bytes.NewReader(data), int64(len(data)))
-	tree, err := parser.next()
-	if err == nil {
-		err = parser.fill(tree, 0)
-	}
-	if err != nil {
-		return err
-	}
-	relaxQuotes(tree)
-	encoder := yaml.NewEncoder(w)
-	encoder.SetIndent(2)
-	encoder.CompactSeqIndent()
-	if err := encoder.Encode(tree); err != nil {
-		return err
-	}
-	return encoder.Close()
-}
-
-// relaxQuotes removes the quotes that no version of YAML needs. The encoder puts
-// back those that syntax or YAML 1.2 asks for.
-func relaxQuotes(n *yaml.Node) {
-	for _, child := range n.Content {
-		relaxQuotes(child)
-	}
-	if n.Tag != "!!str" || n.Value == "" || strings.ContainsFunc(n.Value, func(r rune) bool { return r < ' ' && r != '\n' || r > '~' }) {
-		return
-	}
-	switch {
-	case strings.Contains(n.Value, "\n"):
-		// Such as a long CEL expression. A block cannot hold every kind of first line.
-		if unicode.IsLetter(rune(n.Value[0])) {
-			n.Style = yaml.LiteralStyle
-		}
-	case unicode.IsLetter(rune(n.Value[0])) && !isOldBool(n.Value):
-		n.Style = 0
-	case strings.Contains(n.Value, `"`):
-		n.Style = yaml.SingleQuotedStyle
-	}
 }

@@ -3,17 +3,25 @@ package manifest
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/nodeslice/nodeslice/internal/parallel"
 )
 
-// batchBytes is how much of a List's text is parsed at once. A parsed tree takes
-// some twenty times the memory of its text.
-const batchBytes = 1 << 20
+const (
+	// wholeListBytes is the longest List that is parsed at once, so that its items can
+	// share anchors, and take their kind from below them.
+	wholeListBytes = 1 << 20
+	// batchBytes is how much of a longer List is parsed at once. A parsed tree takes
+	// some twenty times the memory of its text.
+	batchBytes = 32 << 10
+)
 
 // chunk is the text of one YAML document, less the List items already handed out.
 type chunk struct {
@@ -27,8 +35,30 @@ type chunk struct {
 	linesGone  int // lines of items that are handed out
 }
 
-// readYAML reads the rest of a file, which has linesAbove lines before it.
+// readYAML reads the rest of a file, which has linesAbove lines before it. It parses on
+// every core, and hands out the objects in order.
 func (s *stream) readYAML(in io.Reader, linesAbove int) error {
+	var readErr error
+	chunks := func(yield func(chunk) bool) { readErr = cutYAML(in, linesAbove, yield) }
+	err := parallel.Each(context.Background(), chunks, chunk.parse, func(p parsed) error {
+		for _, tree := range p.trees {
+			if err := s.emit(tree, nil); err != nil {
+				return err
+			}
+		}
+		if p.err != nil {
+			return s.fail(p.err)
+		}
+		return nil
+	})
+	if err == nil && readErr != nil {
+		return s.fail(readErr)
+	}
+	return err
+}
+
+// cutYAML cuts text into chunks that can be parsed apart, until yield returns false.
+func cutYAML(in io.Reader, linesAbove int, yield func(chunk) bool) error {
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, MaxObjectBytes)
 	c := chunk{linesAbove: linesAbove}
@@ -40,30 +70,37 @@ func (s *stream) readYAML(in io.Reader, linesAbove int) error {
 		}
 		switch {
 		case startsWithWord(line, []byte("---")):
-			if err := s.parse(&c); err != nil {
-				return err
+			if !yield(c) {
+				return nil
 			}
-			c = chunk{text: c.text[:0], linesAbove: number}
-		case c.startsItem(line) && len(c.text)-c.headBytes > batchBytes:
-			if err := s.parse(&c); err != nil {
-				return err
+			c = chunk{linesAbove: number}
+		case c.startsItem(line) && c.isFull():
+			if !yield(c) {
+				return nil
 			}
-			c.text, c.linesGone = c.text[:c.headBytes], number-c.linesAbove-c.headLines
+			c.text, c.linesGone = bytes.Clone(c.text[:c.headBytes]), number-c.linesAbove-c.headLines
 		}
 		c.text = append(append(c.text, line...), '\n')
 		if c.headBytes == 0 && string(bytes.TrimRight(line, " \t")) == "items:" {
 			c.inItems, c.headBytes, c.headLines = true, len(c.text), number+1-c.linesAbove
 		}
 		if len(c.text) > MaxObjectBytes {
-			return s.fail(errObjectSize)
+			return errObjectSize
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return s.fail(errObjectSize)
-	} else if lines.Err() != nil {
-		return s.fail(lines.Err())
+		return errObjectSize
+	} else if lines.Err() == nil {
+		yield(c)
 	}
-	return s.parse(&c)
+	return lines.Err()
+}
+
+// isFull reports whether the chunk has enough items. The text above them is parsed
+// again with each batch, so a batch is never much shorter than that.
+func (c *chunk) isFull() bool {
+	itemBytes := len(c.text) - c.headBytes
+	return itemBytes > wholeListBytes || c.linesGone > 0 && itemBytes > max(batchBytes, c.headBytes)
 }
 
 // startsItem follows the lines below a top-level "items:" and reports whether
@@ -94,21 +131,26 @@ func (c *chunk) fileLine(line int) int {
 	return line + c.linesAbove
 }
 
-func (s *stream) parse(c *chunk) error {
+// parsed has the documents of a chunk, up to its first fault.
+type parsed struct {
+	trees []*yaml.Node
+	err   error
+}
+
+func (c chunk) parse() (p parsed) {
 	decoder := yaml.NewDecoder(bytes.NewReader(c.text))
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return nil
+			return p
 		} else if err != nil {
-			return s.fail(c.syntaxError(err))
+			p.err = c.syntaxError(err)
+			return p
 		}
-		if err := c.renumber(&document, 0); err != nil {
-			return s.fail(err)
+		if p.err = c.renumber(&document, 0); p.err != nil {
+			return p
 		}
-		if err := s.emit(document.Content[0], nil); err != nil {
-			return err
-		}
+		p.trees = append(p.trees, document.Content[0])
 	}
 }
 

@@ -1,0 +1,103 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+)
+
+const (
+	savedFeature = `{"apiVersion": "nfd.k8s-sigs.io/v1alpha1", "kind": "NodeFeature",
+"metadata": {"name": "a", "creationTimestamp": null, "managedFields": [{"time": "2026-01-02T03:04:05Z", "fieldsV1": {}}]},
+"spec": {"labels": {"a": "b"}, "features": {"flags": {"f": {"elements": {"x": {}}}}, "attributes": {"a": {"elements": null}},
+"instances": {"i": {"elements": [{"attributes": {"k": "v"}}]}}}}}`
+	savedSlice = `{"apiVersion": "resource.k8s.io/v1", "kind": "ResourceSlice", "spec": {"driver": "d", "pool": {"generation": 1},
+"devices": [{"name": "gpu", "attributes": {"a": {"int": 1}, "b": {"bool": true}}, "capacity": {"memory": {"value": "80Gi"}}}]}}`
+)
+
+func TestFaultlessJSONNeedsNoTree(t *testing.T) {
+	for text, target := range map[string]any{savedFeature: new(nfd.NodeFeature), savedSlice: new(resourcev1.ResourceSlice)} {
+		err := ReadStream("in", strings.NewReader(`{"items": [`+text+`]}`), func(doc *Document) error {
+			err := doc.Decode(target)
+			if doc.json == nil {
+				t.Errorf("a tree was built for a %s", doc.Kind)
+			}
+			return err
+		})
+		if err != nil || reflect.ValueOf(target).Elem().IsZero() {
+			t.Errorf("got %v, %v", target, err)
+		}
+	}
+}
+
+// FuzzJSON shows that decoding JSON straight gives what decoding its tree does.
+func FuzzJSON(f *testing.F) {
+	for _, s := range []string{
+		savedFeature, savedSlice,
+		`{"values": {"a": null}}`, `{"switches": {"a": null}}`, `{"counts": [null]}`, `{"kind": null, "parts": [null]}`,
+		`{"values": {"a": "x", "\u0061": "y"}}`, `{"switches": {"a": true, "a": true}}`, `{"Kind": "A"}`, `{"kind": "\ud800"}`,
+		`{"size": "1e-999999999"}`, `{"size": 1e-999999999}`, `{"size": "\u0031"}`, `{"size": null}`, `{"count": 1.0}`, `{"count": -0}`,
+	} {
+		f.Add(s)
+	}
+	f.Fuzz(func(t *testing.T, input string) {
+		_ = ReadStream("in", strings.NewReader(input), func(doc *Document) error {
+			for _, of := range []reflect.Type{reflect.TypeFor[thing](), reflect.TypeFor[nfd.NodeFeature](), reflect.TypeFor[resourcev1.ResourceSlice]()} {
+				straight, byTree := *doc, *doc
+				byTree.tree()
+				got, want := reflect.New(of).Interface(), reflect.New(of).Interface()
+				gotErr, wantErr := straight.Decode(got), byTree.Decode(want)
+				if fmt.Sprint(gotErr) != fmt.Sprint(wantErr) || !equality.Semantic.DeepEqual(withoutRawJSON(got), withoutRawJSON(want)) {
+					t.Errorf("got %+v, %v\nwant %+v, %v", got, gotErr, want, wantErr)
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// withoutRawJSON drops the field that keeps its text, whose spaces a tree does not have.
+func withoutRawJSON(object any) any {
+	if o, ok := object.(metav1.Object); ok {
+		o.SetManagedFields(nil)
+	}
+	return object
+}
+
+// FuzzLayout shows that the writers' bytes are those of encoding/json and the YAML library.
+func FuzzLayout(f *testing.F) {
+	for _, s := range []string{
+		"", "word", "two words", "0302", "Yes", "true", "Null", "nuLL", "a: b", "a:b", "a:", "a ", "a #b", "a#b", "a,[b]{c}", "it's", `"a"`, `a\b`,
+		"a\nb", "a\n\nb\n\n", "a \nb", "\n", "é\u2028\x7f\xff", "<&>", "e1", "Inf", "NaN", strings.Repeat("k", 128), strings.Repeat("k", 129), strings.Repeat("0", 128), strings.Repeat("long ", 60) + "text",
+	} {
+		f.Add(s, "value")
+		f.Add("key", s)
+	}
+	f.Fuzz(func(t *testing.T, key, text string) {
+		type object = map[string]any
+		leaves := []any{text, 1, -1.5, 1e30, true, nil, object{}, []any{}}
+		for _, value := range []any{text, leaves, object{key: text, "z": object{key: leaves, "a": []any{leaves, object{key: object{key: text}}, object{key: text, "b": []any{}}}}}} {
+			compact, err := MarshalJSON(value)
+			if err != nil {
+				t.Fatal(err)
+			}
+			var wantJSON, gotJSON, gotYAML bytes.Buffer
+			wantYAML, err := libraryYAML(compact)
+			if err := errors.Join(err, json.Indent(&wantJSON, compact, "", "  "), Write(&gotJSON, "json", value), Write(&gotYAML, "yaml", value)); err != nil {
+				t.Fatal(err)
+			}
+			if got, want := gotJSON.String()+gotYAML.String(), wantJSON.String()+string(wantYAML); got != want {
+				t.Errorf("got\n%s\nwant\n%s", got, want)
+			}
+		}
+	})
+}
