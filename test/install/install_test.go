@@ -25,10 +25,17 @@ type variant struct {
 	// driver is empty where there are no slices.
 	driver  string
 	install func(*testing.T, *rig.Cluster) (uninstall func())
+	// taintKey is set where the agent imports and taints other drivers' devices.
+	taintKey string
+}
+
+func (v variant) withTaints(key string) variant {
+	v.taintKey = key
+	return v
 }
 
 func withKustomize(namespace, driver, kustomization string) variant {
-	return variant{namespace, driver, func(t *testing.T, c *rig.Cluster) func() {
+	return variant{namespace: namespace, driver: driver, install: func(t *testing.T, c *rig.Cluster) func() {
 		dir := rig.Kustomization(t, kustomization)
 		c.Kubectl(t, "apply", "--warnings-as-errors", "-k", dir)
 		return func() {
@@ -39,7 +46,7 @@ func withKustomize(namespace, driver, kustomization string) variant {
 }
 
 func withHelm(release, driver, values string) variant {
-	return variant{rig.Namespace, driver, func(t *testing.T, c *rig.Cluster) func() {
+	return variant{namespace: rig.Namespace, driver: driver, install: func(t *testing.T, c *rig.Cluster) func() {
 		c.Helm(t, "install", release, rig.Manifests("chart"), "--set", values)
 		// Helm would wait for a kubelet to run the Job, so the test runs it.
 		return func() {
@@ -65,9 +72,12 @@ func TestInstall(t *testing.T) {
 		"dra overlay":         withKustomize(rig.Namespace, driver, "resources: [manifests/overlays/dra]"),
 		"renamed claims overlay": withKustomize("hardware", driver,
 			"{resources: [manifests/overlays/claims], namespace: hardware, namePrefix: our-, nameSuffix: -agent}"),
-		"chart":             withHelm("nodeslice", driver, "config.claims.kinds={gpu,nic},config.claims.deviceAccess={gpu}"),
-		"renamed chart":     withHelm("ours", "hw.example.com", "dra.driver=hw.example.com,dra.kubeletDir=/k/"),
-		"chart without DRA": withHelm("nodeslice", "", "dra.enabled=false"),
+		"chart":                 withHelm("nodeslice", driver, "config.claims.kinds={gpu,nic},config.claims.deviceAccess={gpu}"),
+		"renamed chart":         withHelm("ours", "hw.example.com", "dra.driver=hw.example.com,dra.kubeletDir=/k/"),
+		"chart without DRA":     withHelm("nodeslice", "", "dra.enabled=false"),
+		"other-drivers overlay": withKustomize(rig.Namespace, driver, "resources: [manifests/overlays/other-drivers]").withTaints(driver + "/unhealthy"),
+		"chart for other drivers": withHelm("nodeslice", "",
+			"dra.enabled=false,dra.driver=hw.example.com,config.agent.importDrivers={all},config.agent.taintOtherDrivers=true").withTaints("hw.example.com/unhealthy"),
 	} {
 		// Each has its own server, where no policy of another can linger.
 		t.Run(name, func(t *testing.T) { v.test(t, rig.Start(t)) })
@@ -89,6 +99,10 @@ func (v variant) test(t *testing.T, c *rig.Cluster) {
 	testPolicy(t, c, v, p)
 	testRBAC(t, c, v, p)
 	testAgent(t, c, v, p)
+	if v.taintKey != "" {
+		testRulePolicy(t, c, p, v.taintKey)
+		testBridge(t, c, v)
+	}
 
 	// The agent still runs, as its pod would for a while.
 	uninstall()
@@ -153,6 +167,11 @@ func testRBAC(t *testing.T, c *rig.Cluster, v variant, p *pod) {
 	if v.driver != "" {
 		want = append(want, "resourceclaims get", "resourceclaims list", "resourceslices create", "resourceslices delete",
 			"resourceslices get", "resourceslices list", "resourceslices patch", "resourceslices watch")
+	}
+	if v.taintKey != "" {
+		want = append(want, "devicetaintrules create", "devicetaintrules delete", "devicetaintrules list", "devicetaintrules patch",
+			"devicetaintrules watch", "resourceslices list", "resourceslices watch")
+		want = slices.Compact(slices.Sorted(slices.Values(want)))
 	}
 	anyone := permissions(t, kubeconfigOf(t, c, "default", "default", nil), "default")
 	for namespace, want := range map[string][]string{

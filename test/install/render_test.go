@@ -161,6 +161,7 @@ func TestChartEqualsOverlays(t *testing.T) {
 	for overlay, flags := range map[string][]string{
 		"nodefeature":       {"--set", "dra.enabled=false"},
 		"dra":               nil,
+		"other-drivers":     {"--set", "config.agent.importDrivers={all},config.agent.taintOtherDrivers=true"},
 		"claims":            {"--set", "config.claims.kinds={gpu},config.claims.deviceAccess={gpu}"},
 		"extended-resource": {"--set", "config.claims.kinds={gpu},config.claims.deviceAccess={gpu},config.claims.extendedResources.gpu=amd.com/gpu"},
 	} {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/nodeslice/nodeslice/internal/cluster/taintrule"
 )
 
 // MustRun is Run for a command that must succeed. It returns the standard output.
@@ -56,6 +58,9 @@ func (c *Cluster) Leftovers(t testing.TB) []string {
 	version, err := c.Kube(t).SliceVersion(t.Context())
 	if Check(t, err); version != "" {
 		kinds += ",resourceslices,deviceclasses"
+	}
+	if _, err := taintrule.Find(t.Context(), c.Kube(t)); err == nil {
+		kinds += ",devicetaintrules"
 	}
 	names := strings.Fields(c.Kubectl(t, "get", kinds, "--all-namespaces", "-o", "name"))
 	return slices.DeleteFunc(names, func(name string) bool {

@@ -105,13 +105,15 @@ func listSlices(ctx context.Context, client *kube.Client, node string) (all []re
 func newDevice(slice resourcev1.ResourceSlice, d resourcev1.Device) device {
 	functions := sliceapi.FunctionsOf(slice.Spec.Driver, d)
 	if slice.Labels[schema.ManagedByLabel] == schema.ManagedBy {
+		// The standard attribute cannot hold every address, and none says what a device is a part of.
+		functions.Own = append(functions.Own, sliceapi.AddressesIn(d.Attributes[schema.ElemAddress])...)
 		for _, element := range []resourcev1.QualifiedName{schema.ElemParent, schema.ElemPhysFn, schema.ElemController} {
 			functions.Parents = append(functions.Parents, sliceapi.AddressesIn(d.Attributes[element])...)
 		}
 	}
 	return device{
 		Device:      taintrule.Device{Driver: slice.Spec.Driver, Pool: slice.Spec.Pool.Name, Name: d.Name},
-		own:         functions.Own,
+		own:         slices.Compact(functions.Own),
 		addresses:   slices.Compact(slices.Sorted(slices.Values(functions.All()))),
 		otherTaints: slices.DeleteFunc(d.Taints, func(t resourcev1.DeviceTaint) bool { return !sliceapi.Blocks(t) }),
 	}
