@@ -23,7 +23,7 @@ type adapted struct {
 // adapt leaves out what the target would drop or refuse, and what would be unsafe
 // without that. It does not change its argument.
 func (t *Translator) adapt(devices []Device, can sliceapi.Abilities) adapted {
-	var a adapted
+	a := adapted{devices: make([]Device, 0, len(devices))}
 	devices = slices.Clone(devices)
 	// Before failed devices are withheld: a claim may still hold a failed part.
 	for _, f := range families(devices) {

@@ -136,13 +136,15 @@ func (f feature) setDevices(elements map[string]string) []Device {
 	return append(devices, device)
 }
 
+// ownAttributes counts those that are no elements: the feature, and Kubernetes' standard ones.
+const ownAttributes = 4
+
 func (f feature) newDevice(elements map[string]string) Device {
 	d := Device{Feature: f.Name, Shape: f.Shape, Elements: elements}
 	d.Kind = d.Hardware().Kind()
 	d.renamed, d.exact = map[string]string{}, map[string]string{}
-	d.Attributes = map[resourcev1.QualifiedName]resourcev1.DeviceAttribute{
-		FeatureAttribute: {StringValue: new(text.Cut(f.Name, resourcev1.DeviceAttributeMaxValueLength))},
-	}
+	d.Attributes = make(map[resourcev1.QualifiedName]resourcev1.DeviceAttribute, min(len(elements)+ownAttributes, room))
+	d.Attributes[FeatureAttribute] = resourcev1.DeviceAttribute{StringValue: new(text.Cut(f.Name, resourcev1.DeviceAttributeMaxValueLength))}
 	d.Capacity = map[resourcev1.QualifiedName]resourcev1.DeviceCapacity{}
 	if schema.Own(f.Name) {
 		d.share(f.shares[d.Kind])

@@ -68,7 +68,8 @@ func groupDevices(devices []Device) [][]Device {
 // degradedLast orders one slice's devices. The allocator takes the first that fits,
 // so it then takes a degraded one only if the slice has no other.
 func degradedLast(devices []Device) []resourcev1.Device {
-	var others, degraded []resourcev1.Device
+	var degraded []resourcev1.Device
+	others := make([]resourcev1.Device, 0, len(devices))
 	for _, d := range devices {
 		if d.Hardware().Health() == schema.HealthDegraded {
 			degraded = append(degraded, d.Device)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -113,7 +114,7 @@ func MarshalJSON(object any) ([]byte, error) {
 		return nil, err
 	}
 	unsafe := func(r rune) bool { return r >= 0x7f && r <= 0xffff && !unicode.IsGraphic(r) }
-	if !bytes.ContainsFunc(out.Bytes(), unsafe) {
+	if !slices.ContainsFunc(out.Bytes(), func(b byte) bool { return b >= 0x7f }) {
 		return out.Bytes(), nil
 	}
 	var escaped []byte

@@ -16,6 +16,22 @@ const (
 	maxValueBytes = resourcev1.DeviceAttributeMaxValueLength
 )
 
+// fits reports whether a slice is sure to lose nothing to limit, as ours all are.
+func fits(spec resourcev1.ResourceSliceSpec) bool {
+	short := func(value *string) bool { return value == nil || len(*value) <= maxValueBytes }
+	for _, d := range spec.Devices {
+		if len(d.Attributes)+len(d.Capacity) > maxEntries {
+			return false
+		}
+		for _, a := range d.Attributes {
+			if valueCount(a) != 1 || listLength(a) > 0 || !short(a.StringValue) || !short(a.VersionValue) {
+				return false
+			}
+		}
+	}
+	return len(spec.Devices) <= resourcev1.ResourceSliceMaxDevices
+}
+
 // limit removes what is past the limits that came after v1alpha2, which has none.
 // One value too many would have a server refuse the whole slice.
 func (r reduction) limit(spec *resourcev1.ResourceSliceSpec) {

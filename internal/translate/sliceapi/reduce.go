@@ -19,9 +19,13 @@ type reduction struct {
 }
 
 func reduce(slice resourcev1.ResourceSlice, version string) (resourcev1.ResourceSlice, []string) {
+	isAlpha := version == V1alpha2 || version == V1alpha3
+	if !isAlpha && fits(slice.Spec) {
+		return slice, nil
+	}
 	r := reduction{version, map[string]bool{}}
 	slice = *slice.DeepCopy()
-	if version == V1alpha2 || version == V1alpha3 {
+	if isAlpha {
 		r.alpha(&slice.Spec)
 	}
 	r.limit(&slice.Spec)

@@ -77,7 +77,7 @@ func AbilitiesOf(version string) Abilities {
 }
 
 // Encode returns a slice in the shape of a version, ready to be marshalled, and a
-// description of each thing that the version cannot hold.
+// description of each thing that the version cannot hold. The two may share memory.
 func Encode(slice resourcev1.ResourceSlice, version string) (object any, lost []string) {
 	slice.TypeMeta = metav1.TypeMeta{APIVersion: resourcev1.GroupName + "/" + version, Kind: Kind}
 	slice, lost = reduce(slice, version)
