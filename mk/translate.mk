@@ -3,8 +3,9 @@ FUZZTIME ?= 1m
 FUZZ := go test -run '^$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 1s -fuzz
 
 .PHONY: bench-translate fuzz
+# BASELINE=PROGRAM also times another nodeslice, such as an earlier release.
 bench-translate:
-	go test -run '^$$' -bench TranslateCluster -benchtime 1x -timeout 30m ./test/pipeline
+	go test -run '^$$' -bench TranslateCluster -benchtime 1x -timeout 30m ./test/pipeline $(if $(BASELINE),-baseline $(abspath $(BASELINE)))
 
 # `make test` runs only the seeds of these.
 fuzz:

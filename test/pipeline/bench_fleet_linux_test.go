@@ -58,14 +58,8 @@ func fleetNodes(b *testing.B) func(i int) string {
 	machinetest.UseNames(b)
 	var makes []nfd.NodeFeatureSpec
 	for _, name := range []string{"gpu-server", "amd-server"} {
-		root, err := exports.Open(machinetest.Dir(b, name))
-		rig.Check(b, err)
-		cfg := config.Default()
-		cfg.Probe.All = true
-		outcome, err := probe.Machine(b.Context(), root, cfg)
-		rig.Check(b, err)
 		spec := nodeOf40KiB().Spec
-		inventory.Overlay(&spec, outcome.Spec)
+		inventory.Overlay(&spec, probeAll(b, machinetest.Dir(b, name)))
 		makes = append(makes, spec)
 	}
 	return func(i int) string {
@@ -81,6 +75,17 @@ func fleetNodes(b *testing.B) func(i int) string {
 		rig.Check(b, manifest.Write(&out, "json", inventory.NodeFeature(fmt.Sprint("node-", i), rig.Namespace, *spec)))
 		return out.String()
 	}
+}
+
+// probeAll is probe --all.
+func probeAll(b *testing.B, machine string) nfd.NodeFeatureSpec {
+	root, err := exports.Open(machine)
+	rig.Check(b, err)
+	cfg := config.Default()
+	cfg.Probe.All = true
+	outcome, err := probe.Machine(b.Context(), root, cfg)
+	rig.Check(b, err)
+	return outcome.Spec
 }
 
 func timeProcess(b *testing.B, program string, args ...string) (elapsed time.Duration, peakMiB float64) {

@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"bufio"
 	"bytes"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,6 +16,8 @@ import (
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/test/rig"
 )
+
+var baseline = flag.String("baseline", "", "another nodeslice, such as an earlier release, to time translate against")
 
 // BenchmarkTranslateCluster runs the whole binary on one List of 500 nodes and on
 // one of 5,000, as kubectl get would print them.
@@ -30,6 +33,11 @@ func BenchmarkTranslateCluster(b *testing.B) {
 				b.ReportMetric(largeTime.Seconds(), "s/5000-nodes")
 				b.ReportMetric(float64(largeTime)/float64(smallTime), "growth")
 				b.ReportMetric(peak, "peak-MiB")
+				if *baseline != "" {
+					baselineTime, _ := timeProcess(b, *baseline, "translate", "-f", large, "-o", format)
+					b.ReportMetric(baselineTime.Seconds(), "s-of-baseline")
+					b.ReportMetric(float64(largeTime)/float64(baselineTime), "to-baseline")
+				}
 			}
 			b.ReportMetric(float64(len(rig.JSON(b, nodeOf40KiB())))/1024, "KiB/node")
 		})

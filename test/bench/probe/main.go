@@ -1,9 +1,11 @@
 //go:build bench
 
-// Command probe times nodeslice beside lstopo and ghw, and on machines of two
+// Command probe times nodeslice-probe beside lstopo and ghw, and on machines of two
 // sizes. It prints the tables of docs/performance.md.
 //
-// usage: probe NODESLICE GHWPROBE [CAPTURE.tar.gz...]
+// usage: probe PROGRAMS [CAPTURE.tar.gz...]
+//
+// PROGRAMS is a directory with nodeslice-probe, nodeslice and ghwprobe.
 package main
 
 import (
@@ -30,13 +32,13 @@ import (
 const rounds = 21
 
 func main() {
-	if len(os.Args) < 3 {
-		log.Fatal("usage: probe NODESLICE GHWPROBE [CAPTURE.tar.gz...]")
+	if len(os.Args) < 2 {
+		log.Fatal("usage: probe PROGRAMS [CAPTURE.tar.gz...]")
 	}
 	dir, err := os.MkdirTemp("", "nodeslice-bench")
 	if err == nil {
-		b := bench{dir: dir, nodeslice: os.Args[1], ghw: os.Args[2]}
-		err = b.run(os.Args[3:])
+		b := bench{dir: dir, programs: os.Args[1]}
+		err = b.run(os.Args[2:])
 		_ = os.RemoveAll(dir) // it is only a temporary directory
 	}
 	if err != nil {
@@ -44,9 +46,14 @@ func main() {
 	}
 }
 
-type bench struct{ dir, nodeslice, ghw string }
+type bench struct{ dir, programs string }
+
+func (b bench) program(name string) string { return filepath.Join(b.programs, name) }
 
 func (b bench) run(captures []string) error {
+	if err := b.start(); err != nil {
+		return err
+	}
 	var machines []string
 	for _, capture := range captures {
 		machine := filepath.Join(b.dir, strings.TrimSuffix(filepath.Base(capture), ".tar.gz"))
@@ -72,22 +79,39 @@ func (b bench) run(captures []string) error {
 }
 
 func (b bench) probe(machine string) []string {
-	return []string{b.nodeslice, "probe", "--root", machine, "--all", "--node-name", "bench", "-o", "json"}
+	return []string{b.program("nodeslice-probe"), "probe", "--root", machine, "--all", "--node-name", "bench", "-o", "json"}
 }
 
-func (b bench) peers(machines []string) error {
-	fmt.Println("| Machine | nodeslice | of which start-up | lstopo | ghw | to lstopo (goal 1) | to ghw (goal 0.25) |\n|---|---|---|---|---|---|---|")
-	for _, machine := range machines {
-		costs, err := race(
-			b.probe(machine),
-			[]string{b.nodeslice, "version"},
-			[]string{"lstopo-no-graphics", "--if", "fsroot", "--input", machine, "--disallowed", "--whole-io", "--of", "xml", "-"},
-			[]string{b.ghw, machine})
+// start prints the size of each program, and how long it takes to do nothing.
+func (b bench) start() error {
+	programs := []string{b.program("nodeslice-probe"), b.program("nodeslice")}
+	costs, err := race([]string{programs[0], "version"}, []string{programs[1], "version"}, []string{"lstopo-no-graphics", "--version"})
+	if err != nil {
+		return err
+	}
+	fmt.Println("| Program | Size, stripped | Start | lstopo's start | to lstopo |\n|---|---|---|---|---|")
+	for i, program := range programs {
+		info, err := os.Stat(program)
 		if err != nil {
 			return err
 		}
-		ours, start, lstopo, ghw := costs[0], costs[1], costs[2], costs[3]
-		fmt.Printf("| %s | %s | %s | %s | %s | %.2f | %.2f |\n", filepath.Base(machine), ours, start, lstopo, ghw, ours.wall/lstopo.wall, ours.wall/ghw.wall)
+		fmt.Printf("| %s | %.1f MB | %.1f ms | %.1f ms | %.1f |\n", info.Name(), float64(info.Size())/1e6, costs[i].wall, costs[2].wall, costs[i].wall/costs[2].wall)
+	}
+	return nil
+}
+
+func (b bench) peers(machines []string) error {
+	fmt.Println("\n| Machine | nodeslice-probe | lstopo | ghw | to lstopo | to ghw |\n|---|---|---|---|---|---|")
+	for _, machine := range machines {
+		costs, err := race(
+			b.probe(machine),
+			[]string{"lstopo-no-graphics", "--if", "fsroot", "--input", machine, "--disallowed", "--whole-io", "--of", "xml", "-"},
+			[]string{b.program("ghwprobe"), machine})
+		if err != nil {
+			return err
+		}
+		ours, lstopo, ghw := costs[0], costs[1], costs[2]
+		fmt.Printf("| %s | %s | %s | %s | %.2f | %.2f |\n", filepath.Base(machine), ours, lstopo, ghw, ours.wall/lstopo.wall, ours.wall/ghw.wall)
 	}
 	return nil
 }
