@@ -23,6 +23,8 @@ const (
 	nodeName = "vm"
 	// How long anything in the guest may take. Emulation on a busy machine is slow.
 	patience = 5 * time.Minute
+	// A boot also imports the images.
+	bootPatience = 3 * patience
 )
 
 // The devices of hardware, by the addresses that the firmware gives them.
@@ -99,7 +101,7 @@ func (c *cluster) boot(t *testing.T, hardware string, kept []byte) *vm {
 	v := &vm{qemu: qemu, shell: dial(t, shell), monitor: dial(t, monitor)}
 	c.owner.Cleanup(func() { v.shell.Close(); v.monitor.Close() })
 	v.monitor.readTo(t, "(qemu) ")
-	v.answer(t)
+	v.shell.readWithin(t, bootPatience, "\x000\n")
 	return v
 }
 
@@ -150,7 +152,12 @@ func (l *line) send(t *testing.T, command string) {
 // readTo returns what comes before the next end.
 func (l *line) readTo(t *testing.T, end string) string {
 	t.Helper()
-	rig.Check(t, l.SetReadDeadline(time.Now().Add(patience)))
+	return l.readWithin(t, patience, end)
+}
+
+func (l *line) readWithin(t *testing.T, limit time.Duration, end string) string {
+	t.Helper()
+	rig.Check(t, l.SetReadDeadline(time.Now().Add(limit)))
 	var text string
 	for !strings.HasSuffix(text, end) {
 		more, err := l.ReadString(end[len(end)-1])
