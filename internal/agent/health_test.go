@@ -168,7 +168,7 @@ func TestSleepingDeviceIsNotWokenAndKeepsItsElements(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := newNode(t, machinetest.Switched)
 		before := n.probe()
-		for _, address := range []string{n.GPUs[0], n.Above(n.GPUs[0], 1)} {
+		for _, address := range []string{n.GPUs[0], n.Above(n.GPUs[0], 1), n.NICs[3]} {
 			n.Set(address, "power/runtime_status", "suspended")
 			n.Set(address, "current_link_width", "0")
 		}

@@ -213,10 +213,13 @@ func failingSource(n *node) {
 		a = n.start()
 		a.logs("source accelerator")
 		a.probes(3)
-		rig.Check(n.t, equal(n.versions(), versions))
+		if boot == "first" {
+			rig.Check(n.t, equal(n.versions(), versions))
+		} else {
+			n.feature("healthy_gpus", "0") // nothing is known of their health in this boot
+		}
 		n.wipe()
 		n.hasGPUs(4)
-		versions = n.versions()
 		a.stop()
 	}
 	steady()

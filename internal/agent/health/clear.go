@@ -66,7 +66,7 @@ func (t *Tracker) Clear(name string, last Look, now time.Time, cfg config.Config
 	// Losses are numbered, so accepting one changes the others.
 	renewed := func(f check.Finding) bool { return isAbout(f, name) || f.IsLoss() && last.Bus != nil }
 	if last.Bus != nil {
-		t.Fitted.accept(last.Bus, name)
+		t.Installed.accept(last.Bus, name)
 	}
 	maps.DeleteFunc(t.Conditions, func(_ string, c *Condition) bool { return renewed(c.Finding) })
 	t.observe(last, cfg.Agent, renewed)

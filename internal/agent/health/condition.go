@@ -50,7 +50,8 @@ func (cs Conditions) observe(shown []check.Finding, gaps []check.Gap, atOnce fun
 		c.Finding, c.Active = f, c.Active || atOnce(f)
 	}
 	for key, c := range cs {
-		hidden := !seen[key] && slices.ContainsFunc(gaps, func(g check.Gap) bool { return g.Covers(c.Finding) })
+		// What was shown only for a moment goes on counting only if a hang hides it.
+		hidden := !seen[key] && slices.ContainsFunc(gaps, func(g check.Gap) bool { return g.Covers(c.Finding) && (c.Active || g.IsHang()) })
 		if !seen[key] && !hidden && c.OverSince.IsZero() {
 			c.ShownSince, c.OverSince = time.Time{}, now
 		}

@@ -24,8 +24,8 @@ type Counter struct {
 	Explained int64  `json:"explained,omitempty"`
 	Latest    string `json:"latest,omitempty"`
 	Stale     bool   `json:"stale,omitempty"`
-	// Lagging is set if Explained was left behind: see newErrors.
-	Lagging bool `json:"lagging,omitempty"`
+	// ExplainedEarly is set for one probe if Explained rose before Count did.
+	ExplainedEarly bool `json:"explainedEarly,omitempty"`
 
 	// Finding is nil while there has been no error. Noted is set if the errors are worth a
 	// note however old they are.
@@ -82,7 +82,7 @@ func (c *Counter) observe(t check.Total, now time.Time) {
 // reading only sets the marks, and so does a lower one, which follows a reset.
 func (c *Counter) newErrors(t check.Total) int64 {
 	last := *c
-	c.Count, c.Explained, c.Latest, c.Stale, c.Lagging = t.Count, t.Explained, t.Latest, false, false
+	c.Count, c.Explained, c.Latest, c.Stale, c.ExplainedEarly = t.Count, t.Explained, t.Latest, false, false
 	switch {
 	case last.Stale && t.Sticky:
 		return t.Count
@@ -90,10 +90,10 @@ func (c *Counter) newErrors(t check.Total) int64 {
 		return 0
 	case t.Latest != "":
 		return 1
-	case t.Count == last.Count && t.Explained > last.Explained && !last.Lagging:
+	case t.Count == last.Count && t.Explained > last.Explained && !last.ExplainedEarly:
 		// The files are read one after the other, so the explanation may have come one
 		// probe before the error.
-		c.Explained, c.Lagging = last.Explained, true
+		c.Explained, c.ExplainedEarly = last.Explained, true
 	}
 	return t.Count - last.Count - max(t.Explained-last.Explained, 0)
 }

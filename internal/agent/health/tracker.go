@@ -23,10 +23,10 @@ type Tracker struct {
 	Devices    Records    `json:"devices"`
 	Conditions Conditions `json:"conditions,omitempty"`
 	Counters   Counters   `json:"counters,omitempty"`
-	// ExpectedUp has the ports that must not go down.
-	ExpectedUp map[string]bool `json:"expectedUp,omitempty"`
-	Fitted     Fitted          `json:"fitted,omitempty"`
-	// Counted is set once the bus has been compared with Fitted in this boot.
+	// ExpectedUp has the ports that must not go down, with their rates.
+	ExpectedUp map[string]int64 `json:"expectedUp,omitempty"`
+	Installed  Installed        `json:"installed,omitempty"`
+	// Counted is set once the bus has been compared with Installed in this boot.
 	Counted bool `json:"counted,omitempty"`
 	// Rebooted is set if the agent has known the machine in an earlier boot.
 	Rebooted bool `json:"rebooted,omitempty"`
@@ -34,13 +34,13 @@ type Tracker struct {
 
 // NewTracker returns a Tracker that has seen nothing.
 func NewTracker() Tracker {
-	return Tracker{Devices: Records{}, Conditions: Conditions{}, Counters: Counters{}, Fitted: Fitted{}}
+	return Tracker{Devices: Records{}, Conditions: Conditions{}, Counters: Counters{}, Installed: Installed{}}
 }
 
 // Validate finds what a damaged file can hold and no Tracker would have written.
 func (t *Tracker) Validate() error {
-	if t.Devices == nil || !complete(t.Conditions) || !complete(t.Counters) || !complete(t.Fitted) {
-		return errors.New("devices, conditions, counters or fitted is null, or holds a null")
+	if t.Devices == nil || !complete(t.Conditions) || !complete(t.Counters) || !complete(t.Installed) {
+		return errors.New("devices, conditions, counters or installed is null, or holds a null")
 	}
 	for key, r := range t.Devices {
 		if r == nil || len(r.Instances) == 0 {
@@ -59,9 +59,9 @@ func complete[T any](entries map[string]*T) bool {
 
 // Reboot forgets everything but which devices the machine has had.
 func (t *Tracker) Reboot() {
-	fitted := t.Fitted
+	installed := t.Installed
 	*t = NewTracker()
-	t.Fitted, t.Rebooted = fitted, true
+	t.Installed, t.Rebooted = installed, true
 }
 
 // Look is one probe, with what stands in for the sources that failed.
@@ -90,13 +90,18 @@ func (t *Tracker) observe(look Look, cfg config.Agent, atOnce func(check.Finding
 	first, present := len(t.Devices) == 0 && !t.Counted, instances(look.Features)
 	added := t.followDevices(look, present, cfg)
 
-	look.ExpectedUp = t.ExpectedUp
+	look.ExpectedUp, look.Degraded = t.ExpectedUp, map[string]bool{}
+	for _, c := range t.Conditions {
+		if c.Active && c.Finding.Severity == schema.Degraded {
+			look.Degraded[c.Finding.Key()] = true
+		}
+	}
 	report := check.Run(look.Input)
 	t.ExpectedUp = report.ExpectedUp
 	shown := slices.Concat(t.vanished(), t.unconfirmed(look))
 	if look.Bus != nil {
-		t.Fitted.learn(look.Bus, present)
-		shown, t.Counted = append(shown, t.Fitted.losses(look.Bus)...), true
+		t.Installed.learn(look.Bus, present)
+		shown, t.Counted = append(shown, t.Installed.losses(look.Bus)...), true
 	} else {
 		for _, name := range []string{schema.CheckMissingAccelerator, schema.CheckMissingNIC, schema.CheckMissingDisk} {
 			report.Gaps = append(report.Gaps, check.Gap{Check: name, Holds: true})

@@ -207,6 +207,9 @@ func TestWhatCannotBeSeenStaysAsItWas(t *testing.T) {
 	h.want(60, h.GPUs[0], "failed (excluded)")
 
 	h.alter = nil
+	h.Write("-- sys/bus/pci/devices/" + h.gpu + "/config --\n") // no answer either
+	h.want(60, h.gpu, "failed (unresponsive)")
+	h.answers(h.gpu, true)
 	h.Remove(h.Drives[0], "nvme/nvme0/state") // the drivers let go
 	h.Write("-- proc/driver/nvidia/gpus/" + h.GPUs[0] + "/information --\n")
 	h.want(61, h.gpu, "failed (unresponsive)")
@@ -313,6 +316,26 @@ func TestPortThatWasUpMustStayUp(t *testing.T) {
 	h.Set(h.NICs[0], "infiniband/*/ports/1/phys_state", "3: Disabled")
 	h.want(61, h.NICs[0], down)
 	h.want(66, h.NICs[0], ok)
+}
+
+func TestFaultStaysWhenItsLikesGetItToo(t *testing.T) {
+	h := newHistory(t, machinetest.Switched)
+	for i := range 4 {
+		h.Set(h.GPUs[i], "current_link_width", "8")
+		h.Set(h.NICs[i], "infiniband/*/ports/1/rate", "200 Gb/sec (2X NDR)")
+		h.want(10*i, h.GPUs[0], narrow)
+		h.want(10*i+5, h.NICs[0], "degraded (port-slow)")
+	}
+}
+
+func TestBlipDoesNotRipenWhileItsDeviceSleeps(t *testing.T) {
+	h := newHistory(t, machinetest.Switched)
+	h.want(0, h.nic, ok)
+	h.SetLink(h.nic, false)
+	h.want(1, h.nic, ok)
+	h.Set(h.nic, "power/runtime_status", "suspended")
+	h.want(2, h.nic, ok)
+	h.want(60, h.nic, ok)
 }
 
 func TestFlappingTakesThreeNewLosses(t *testing.T) {

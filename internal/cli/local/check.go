@@ -88,7 +88,7 @@ it fits every machine of the type. A line that is deleted is not checked.
 					a.Notef("the spec is of a machine with a fault, and may accept it: %s: %s", f.Device, f.Message)
 				}
 			}
-			return manifest.Write(a.Stdout, "yaml", check.NewSpec(m.Spec.Features))
+			return manifest.Write(a.Stdout, "yaml", check.NewSpec(m.Spec.Features, m.Uplinks))
 		},
 	}
 	a.MachineFlags(cmd, &in)

@@ -66,8 +66,8 @@ func (d *Device) Read(name string) (string, error) {
 	return strings.TrimSpace(content), err
 }
 
-// Recall is Read for a file that does not change by itself. While the device sleeps
-// or hangs, it returns what was last read.
+// Recall is Read for a file whose content is published. While the device sleeps or
+// hangs, it returns what was last read.
 func (d *Device) Recall(name string) (string, error) {
 	content, err := d.Read(name)
 	if err == nil || errors.Is(err, fs.ErrNotExist) {

@@ -112,10 +112,10 @@ func functionRDMA(root *sysfs.Root, d *pcibus.Device, dirs []string) (RDMA, bool
 	return device, true
 }
 
-// readPort asks the adapter, which may be asleep or hung.
+// readPort asks the adapter. While that sleeps or hangs, the port is as it was last read.
 func readPort(root *sysfs.Root, d *pcibus.Device, dir string) Port {
 	ask := func(file string) string {
-		content, _ := d.Gentle.Read(dir + "/" + file)
+		content, _ := d.Gentle.Recall(dir + "/" + file)
 		return content
 	}
 	number, _, _ := strings.Cut(ask("state"), ":") // "4: ACTIVE"

@@ -2,6 +2,7 @@ package reading
 
 import (
 	"errors"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -152,6 +153,9 @@ func (f *Function) readHeader(suspect bool) {
 		return
 	}
 	header, err := f.Gentle.WakeAndRead(f.Dir+"/config", headerSize)
+	if err == nil && header == "" {
+		err = io.ErrUnexpectedEOF
+	}
 	f.HeaderErr, f.AllOnes = err, header == strings.Repeat("\xff", headerSize)
 }
 

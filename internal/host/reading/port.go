@@ -32,6 +32,9 @@ func (f *Function) readPorts(root *sysfs.Root) {
 			downed, _ := f.Gentle.Read(fmt.Sprintf("%s/ports/%d/counters/link_downed", device.Dir, port.Number))
 			port.LinkDowned = sysfs.ParseInt(downed)
 		}
+		if f.Asleep || f.Gentle.Silent() {
+			port.State = "" // what was last read is no reading
+		}
 		if port.State == network.PortDown {
 			port.SwitchedOff = f.switchedOff(root, index, port.Port)
 		}

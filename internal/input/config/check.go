@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"regexp"
 
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/internal/text"
@@ -23,9 +24,14 @@ type Ignore struct {
 }
 
 func (c Check) validate() error {
+	// An address without its domain, as lspci prints it, or a device's name in a slice.
+	short := regexp.MustCompile(`^([0-9a-fA-F]{2}:[0-9a-fA-F]{2}\.\d|[a-z]+-[0-9a-f]{4,}-[0-9a-f]{2}-[0-9a-f]{2}-\d)$`)
 	for i, rule := range c.Ignore {
 		if rule == (Ignore{}) {
 			return fmt.Errorf("check.ignore[%d]: name a check, a device or both", i)
+		}
+		if short.MatchString(rule.Device) {
+			return fmt.Errorf("check.ignore[%d]: no finding names a device as %q: write its whole PCI address, such as 0000:3b:00.0", i, rule.Device)
 		}
 		if _, ok := schema.CheckNamed(rule.Check); ok || rule.Check == "" {
 			continue

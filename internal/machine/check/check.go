@@ -17,8 +17,12 @@ type Input struct {
 	reading.Readings
 	// Spec is what the machine should have, or nil.
 	Spec *Spec
-	// ExpectedUp has the ports that the agent has reason to think are cabled.
-	ExpectedUp map[string]bool
+	// ExpectedUp has the ports that the agent has reason to think are cabled, each with
+	// the rate in Mb/s that it should have.
+	ExpectedUp map[string]int64
+	// Degraded has the keys of the agent's findings of that severity. A fault does not
+	// become a design when its likes get it too.
+	Degraded map[string]bool
 }
 
 // Finding is a schema.Finding with what it takes to follow it over time.
@@ -75,6 +79,9 @@ type Gap struct {
 	Holds bool `json:"-"`
 }
 
+// IsHang reports whether the gap is itself a sign of trouble, unlike a sleeping device.
+func (g Gap) IsHang() bool { return g.Why == whyHung || g.Why == whyNoBus }
+
 // Covers reports whether the gap keeps a finding from being seen.
 func (g Gap) Covers(f Finding) bool {
 	return g.Holds && g.Check == f.Check && (g.Device == "" || g.Device == f.Device)
@@ -88,12 +95,14 @@ type Report struct {
 	Totals []Total
 	Gaps   []Gap
 	// ExpectedUp is for the Input of the next look.
-	ExpectedUp map[string]bool
+	ExpectedUp map[string]int64
+	// Uplinks has, by a device's address, the least of the links above its own.
+	Uplinks Uplinks
 }
 
 // Run runs every check.
 func Run(in Input) Report {
-	r := Report{ExpectedUp: map[string]bool{}}
+	r := Report{ExpectedUp: map[string]int64{}, Uplinks: Uplinks{}}
 	m := newMachine(in)
 	for _, check := range []func(*Report, *machine){
 		checkAnswers,

@@ -143,6 +143,15 @@ func TestLinks(t *testing.T) {
 			setAll(s, s.Drives, "current_link_width", "2")
 			return each("note link-narrow", s.Drives...)
 		}},
+		{"of those, one that has lost another", func(s server) []string {
+			setAll(s, s.Drives, "current_link_width", "2")
+			s.Set(s.Drives[0], "current_link_width", "1")
+			return append(each("note link-narrow", s.Drives[1:]...), "degraded link-narrow "+s.Drives[0])
+		}},
+		{"NICs that are all at a quarter of their lanes", func(s server) []string {
+			setAll(s, s.NICs, "current_link_width", "4")
+			return each("degraded link-narrow", s.NICs...)
+		}},
 		{"a platform slower than its cards", func(s server) []string {
 			for _, nic := range s.NICs {
 				s.Set(s.Above(nic, 1), "max_link_speed", gen4)
@@ -231,7 +240,8 @@ func TestErrors(t *testing.T) {
 			s.Set(s.Drives[0], "nvme/*/state", "dead")
 			s.Set(s.Drives[1], "nvme/*/state", "resetting")
 			s.Set(s.Drives[2], "nvme/*/state", "new")
-			return []string{"failed nvme-state " + s.Drives[0], "degraded nvme-state " + s.Drives[1]}
+			s.Set(s.Drives[3], "nvme/*/state", "deleting")
+			return append(each("degraded nvme-state", s.Drives[1], s.Drives[3]), "failed nvme-state "+s.Drives[0])
 		}},
 		{"heat", func(s server) []string {
 			s.Write("-- sys/devices/system/cpu/cpu{0|1}/thermal_throttle/ --\npackage_throttle_count = {2|800}")
@@ -286,10 +296,10 @@ func TestPorts(t *testing.T) {
 		{"switched off", func(s server) []string {
 			s.SetLink(s.NICs[0], false)
 			s.Set(s.NICs[0], port+"phys_state", "3: Disabled")
-			return nil
+			return each("note port-down", s.NICs[0])
 		}},
 		{"Ethernet without a link", func(s server) []string { roce(s, "0x1003"); return each("failed port-down", s.NICs[0]) }},
-		{"Ethernet switched off", func(s server) []string { roce(s, "0x1002"); return nil }},
+		{"Ethernet switched off", func(s server) []string { roce(s, "0x1002"); return each("note port-down", s.NICs[0]) }},
 		{"no subnet manager", func(s server) []string {
 			s.Set(s.NICs[3], port+"state", "2: INIT")
 			return each("degraded port-inactive", s.NICs[3])
@@ -310,7 +320,7 @@ func TestPorts(t *testing.T) {
 			return each("degraded port-flapping", s.NICs[0])
 		}},
 		{"a switch that has often restarted", func(s server) []string {
-			setAll(s, s.NICs, port+"counters/link_downed", "37")
+			setAll(s, s.NICs[1:], port+"counters/link_downed", "37")
 			return nil
 		}},
 	})

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/nodeslice/nodeslice/internal/host/network"
+	"github.com/nodeslice/nodeslice/internal/host/reading"
 	"github.com/nodeslice/nodeslice/internal/machine/words"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
@@ -34,11 +36,14 @@ func checkSpec(r *Report, m *machine) {
 	if m.Spec == nil {
 		return
 	}
-	c := comparison{r, "the spec"}
-	c.processors(m.Spec, NewSpec(m.Features))
+	c := comparison{Report: r, standard: "the spec", bus: m.Bus, hiddenDrives: hiddenDrives(m.Features)}
+	c.processors(m.Spec, NewSpec(m.Features, nil))
+	_, pci := m.Features.Instances[schema.PCI]
+	_, accelerators := m.Features.Instances[schema.Accelerator]
 	for _, section := range m.Spec.sections() {
-		if _, ok := m.Features.Instances[section.feature]; ok {
-			c.devices(section, unitsOf(m.Features, section.feature))
+		// NICs and disks are listed even without the bus, but not all of them.
+		if _, ok := m.Features.Instances[section.feature]; ok && (m.Bus != nil || pci || accelerators) {
+			c.devices(section, unitsOf(m.Features, r.Uplinks, section.feature))
 		} else if len(*section.groups) > 0 {
 			r.hold("", section.feature+" could not be read", section.missing, schema.CheckSpec)
 		}
@@ -49,6 +54,9 @@ func checkSpec(r *Report, m *machine) {
 type comparison struct {
 	*Report
 	standard string
+	// bus may be nil.
+	bus          *reading.Bus
+	hiddenDrives int
 }
 
 func (c comparison) differs(severity schema.Severity, device, part, format string, args ...any) {
@@ -81,31 +89,39 @@ func (c comparison) processors(want *Spec, has Spec) {
 }
 
 // identity returns what says which product a device is, as against how it is set up.
-func (m Make) identity() Make {
-	if m.IDs != "" {
-		return Make{IDs: m.IDs, Function: m.Function}
+func (p Product) identity() Product {
+	if p.IDs != "" {
+		return Product{IDs: p.IDs, Function: p.Function}
 	}
-	return Make{Model: m.Model, Function: m.Function, SizeBytes: m.SizeBytes}
+	return Product{Model: p.Model, Function: p.Function, SizeBytes: p.SizeBytes}
+}
+
+// precision counts what an identity says.
+func (p Product) precision() int {
+	return countIf([]bool{p.IDs != "", p.Model != "", p.Function != "", p.SizeBytes != 0}, func(given bool) bool { return given })
 }
 
 // includes reports whether a device is the product that an identity names.
-func (m Make) includes(u Make) bool {
-	return cmp.Or(m.IDs, u.IDs) == u.IDs && cmp.Or(m.Model, u.Model) == u.Model &&
-		cmp.Or(m.Function, u.Function) == u.Function && cmp.Or(m.SizeBytes, u.SizeBytes) == u.SizeBytes
+func (p Product) includes(u Product) bool {
+	return cmp.Or(p.IDs, u.IDs) == u.IDs && cmp.Or(p.Model, u.Model) == u.Model &&
+		cmp.Or(p.Function, u.Function) == u.Function && cmp.Or(p.SizeBytes, u.SizeBytes) == u.SizeBytes
 }
 
 // label names a product for a person.
-func (m Make) label() string {
-	return words.Join(" ", m.Model, words.If(m.IDs != "", "("+m.IDs+")"), words.If(m.SizeBytes > 0, "of "+words.DiskSize(m.SizeBytes)),
-		words.If(m.Function != "" && m.Function != "0", "function "+m.Function))
+func (p Product) label() string {
+	return words.Join(" ", p.Model, words.If(p.IDs != "", "("+p.IDs+")"), words.If(p.SizeBytes > 0, "of "+words.DiskSize(p.SizeBytes)),
+		words.If(p.Function != "" && p.Function != "0", "function "+p.Function))
 }
 
 func (c comparison) devices(s section, units []unit) {
 	lost := map[string]int{}
-	for _, groups := range groupBy(*s.groups, func(g Group) Make { return g.identity() }) {
+	products := groupBy(*s.groups, func(g Group) Product { return g.identity() })
+	// A group that takes any device must not take those that another one names.
+	slices.SortStableFunc(products, func(a, b []Group) int { return b[0].identity().precision() - a[0].identity().precision() })
+	for _, groups := range products {
 		var mine []unit
 		units = slices.DeleteFunc(units, func(u unit) bool {
-			if groups[0].identity().includes(u.Make) {
+			if groups[0].identity().includes(u.Product) {
 				mine = append(mine, u)
 				return true
 			}
@@ -117,7 +133,12 @@ func (c comparison) devices(s section, units []unit) {
 		}
 		device := cmp.Or(groups[0].IDs, groups[0].Model, s.key)
 		message := fmt.Sprintf("The machine has %d of %s, and %s has %d.", len(mine), cmp.Or(groups[0].label(), "them"), c.standard, want)
-		for range want - len(mine) {
+		missing := max(want-len(mine), 0)
+		if s.feature == schema.Disk {
+			hidden := min(missing, c.hiddenDrives)
+			missing, c.hiddenDrives = missing-hidden, c.hiddenDrives-hidden
+		}
+		for range missing {
 			lost[device]++
 			found := newFinding(s.missing, schema.Failed, device, message)
 			found.IDs, found.Part = groups[0].IDs, strconv.Itoa(lost[device])
@@ -126,18 +147,18 @@ func (c comparison) devices(s section, units []unit) {
 		if len(mine) > want {
 			c.differs(schema.Note, device, "count "+groups[0].Function, "%s", message)
 		}
-		c.setUp(groups, mine, want-len(mine))
+		c.settings(groups, mine, want-len(mine))
 	}
-	for _, extra := range groupBy(units, func(u unit) Make { return u.identity() }) {
+	for _, extra := range groupBy(units, func(u unit) Product { return u.identity() }) {
 		if u := extra[0]; len(*s.groups) > 0 {
 			c.differs(schema.Note, cmp.Or(u.IDs, u.Model, s.key), "count "+u.Function, "The machine has %s, and %s does not.", u.label(), c.standard)
 		}
 	}
 }
 
-// setUp compares the devices of one product with the groups that ask for it, of which
+// settings compares the devices of one product with the groups that ask for it, of which
 // so many are known to be missing.
-func (c comparison) setUp(groups []Group, units []unit, missing int) {
+func (c comparison) settings(groups []Group, units []unit, missing int) {
 	// The groups that ask for more choose first.
 	slices.SortStableFunc(groups, func(a, b Group) int {
 		return cmp.Or(cmp.Compare(b.PortMbps, a.PortMbps), cmp.Compare(b.LinkWidth, a.LinkWidth), cmp.Compare(b.LinkSpeedMTs, a.LinkSpeedMTs))
@@ -146,7 +167,7 @@ func (c comparison) setUp(groups []Group, units []unit, missing int) {
 	for i, g := range groups {
 		short[i] = g.Count
 		units = slices.DeleteFunc(units, func(u unit) bool {
-			taken := short[i] > 0 && len(c.shortfalls(g.Make, u)) == 0
+			taken := short[i] > 0 && len(c.shortfalls(g.Product, u)) == 0
 			if taken {
 				short[i]--
 			}
@@ -159,7 +180,7 @@ func (c comparison) setUp(groups []Group, units []unit, missing int) {
 			continue
 		}
 		for _, u := range units {
-			for _, found := range c.shortfalls(g.Make, u) {
+			for _, found := range c.shortfalls(g.Product, u) {
 				// Of two ports without a link, nothing says which should have had one.
 				if len(groups) > 1 && u.PortMbps == 0 && found.Part == "port" {
 					found.Device, found.Affects = cmp.Or(u.IDs, u.Model), nil
@@ -172,7 +193,7 @@ func (c comparison) setUp(groups []Group, units []unit, missing int) {
 }
 
 // shortfalls returns the ways in which a device is less than it should be.
-func (c comparison) shortfalls(want Make, u unit) []Finding {
+func (c comparison) shortfalls(want Product, u unit) []Finding {
 	var found []Finding
 	add := func(part string, severity schema.Severity, has, want string) {
 		f := aboutDevice(u.device, schema.CheckSpec, severity, "%s has %s, and in %s it has %s.", has, c.standard, want)
@@ -188,8 +209,14 @@ func (c comparison) shortfalls(want Make, u unit) []Finding {
 	if u.LinkSpeedMTs > 0 && u.LinkSpeedMTs < want.LinkSpeedMTs {
 		add("speed", schema.Degraded, "a link of "+gts(u.LinkSpeedMTs), gts(want.LinkSpeedMTs))
 	}
+	if u.UplinkWidth > 0 && u.UplinkWidth < want.UplinkWidth {
+		add("uplink width", schema.Degraded, "an uplink of "+words.Count(u.UplinkWidth, "lane"), strconv.FormatInt(want.UplinkWidth, 10))
+	}
+	if u.UplinkSpeedMTs > 0 && u.UplinkSpeedMTs < want.UplinkSpeedMTs {
+		add("uplink speed", schema.Degraded, "an uplink of "+gts(u.UplinkSpeedMTs), gts(want.UplinkSpeedMTs))
+	}
 	// A port whose state is not known may have been passed to a guest or a pod.
-	if state := u.device.Elements[schema.ElemPortState]; u.PortMbps == 0 && want.PortMbps > 0 && state == "down" {
+	if state := u.device.Elements[schema.ElemPortState]; u.PortMbps == 0 && want.PortMbps > 0 && state == network.PortDown && !c.switchedOff(u) {
 		add("port", schema.Failed, "no link", "one of "+words.Speed(want.PortMbps))
 	} else if u.PortMbps > 0 && u.PortMbps < want.PortMbps {
 		add("port", schema.Degraded, "a port at "+words.Speed(u.PortMbps), words.Speed(want.PortMbps))
@@ -198,4 +225,11 @@ func (c comparison) shortfalls(want Make, u unit) []Finding {
 		add("firmware", schema.Degraded, "the firmware "+u.Firmware, want.Firmware)
 	}
 	return found
+}
+
+func (c comparison) switchedOff(u unit) bool {
+	if c.bus == nil || c.bus.Function(u.device.PCIAddress()) == nil {
+		return false
+	}
+	return slices.ContainsFunc(c.bus.Function(u.device.PCIAddress()).Ports, func(p reading.Port) bool { return p.SwitchedOff })
 }

@@ -98,6 +98,9 @@ func checkNVMe(r *Report, m *machine) {
 				why = "the capture lacks the controller's state, as old snapshots do"
 			}
 			r.hold(f.Address, why, schema.CheckNVMeState)
+		case "deleting", "deleting (no IO)":
+			r.hold(f.Address, "", schema.CheckNVMeState) // it may have been dead before
+			r.add(m.about(f, schema.CheckNVMeState, severity, "The driver is giving up the controller of %s, %s.", f.NVMeName))
 		case "dead":
 			severity = schema.Failed
 			fallthrough

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/nodeslice/nodeslice/internal/host/pcibus"
 	"github.com/nodeslice/nodeslice/internal/host/reading"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
@@ -11,6 +12,10 @@ import (
 // alikeByDesign is the number of like links that, if they all fall short in the same
 // way, were built so. Faults do not strike that evenly.
 const alikeByDesign = 3
+
+// Uplinks holds, by the address of a device, the narrowest width and the lowest top speed
+// of the links between its own link and its root port.
+type Uplinks map[string]pcibus.Link
 
 // link is one PCIe link. It is read from the first function at its lower end.
 type link struct {
@@ -50,6 +55,7 @@ func checkLinks(r *Report, m *machine) {
 	for _, likes := range groupBy(links, func(l link) likeness { return likeness{l.IDs(), l.devices[0].IDs()} }) {
 		for _, l := range likes {
 			m.checkCap(r, l, likes)
+			r.Uplinks.add(l)
 			switch {
 			case l.gpu != nil && l.gpu.Asleep:
 				r.hold(l.Address, whyAsleep, schema.CheckLinkNarrow, schema.CheckLinkSlow)
@@ -122,12 +128,28 @@ func (m *machine) aboutLink(l link, check string, severity schema.Severity, form
 	return found
 }
 
-// severityOf is a note if all like links fall short in the same way.
-func severityOf(likes []link, same func(link) bool) schema.Severity {
-	if len(likes) >= alikeByDesign && countIf(likes, same) == len(likes) {
-		return schema.Note
+func (u Uplinks) add(l link) {
+	if !l.IsBridge() || l.gpu != nil || l.Link.Current.Width < 0 {
+		return
 	}
-	return schema.Degraded
+	for _, f := range l.devices {
+		least := pcibus.Link{Speed: l.Link.Possible.Speed, Width: l.Link.Current.Width}
+		if other, ok := u[f.Address]; ok {
+			least = pcibus.Link{Speed: min(least.Speed, other.Speed), Width: min(least.Width, other.Width)}
+		}
+		u[f.Address] = least
+	}
+}
+
+// judge lowers a finding about a link to a note if the link was built so: if its
+// shortfall is one that a design could have, several likes share it, and none does better.
+func (m *machine) judge(found Finding, plausible bool, l link, likes []link, value func(link) int64) Finding {
+	same := countIf(likes, func(like link) bool { return value(like) == value(l) })
+	better := slices.ContainsFunc(likes, func(like link) bool { return value(like) > value(l) })
+	if plausible && same >= alikeByDesign && !better && !m.Degraded[found.Key()] {
+		found.Severity = schema.Note
+	}
+	return found
 }
 
 func (m *machine) checkWidth(r *Report, l link, likes []link) {
@@ -141,8 +163,8 @@ func (m *machine) checkWidth(r *Report, l link, likes []link) {
 		r.hold(l.Address, "the GPU is idle and may have dropped lanes to save power: check again under load", schema.CheckLinkNarrow)
 		return
 	}
-	severity := severityOf(likes, func(like link) bool { return like.Link.Current.Width == width })
-	r.add(m.aboutLink(l, schema.CheckLinkNarrow, severity, "The link of %s uses %d of its %d lanes.", width, l.Link.Possible.Width))
+	found := m.aboutLink(l, schema.CheckLinkNarrow, schema.Degraded, "The link of %s uses %d of its %d lanes.", width, l.Link.Possible.Width)
+	r.add(m.judge(found, 2*width >= l.Link.Possible.Width, l, likes, func(l link) int64 { return l.Link.Current.Width }))
 }
 
 // checkSpeed passes over a GPU's own link, whose speed follows its load.
@@ -151,8 +173,8 @@ func (m *machine) checkSpeed(r *Report, l link, likes []link) {
 	if l.gpu != nil || !l.matters() || speed < 0 || speed >= l.Link.Possible.Speed {
 		return
 	}
-	severity := severityOf(likes, func(like link) bool { return like.Link.Current.Speed == speed })
-	r.add(m.aboutLink(l, schema.CheckLinkSlow, severity, "The link of %s runs at %s, though both ends can do %s.", gts(speed), gts(l.Link.Possible.Speed)))
+	found := m.aboutLink(l, schema.CheckLinkSlow, schema.Degraded, "The link of %s runs at %s, though both ends can do %s.", gts(speed), gts(l.Link.Possible.Speed))
+	r.add(m.judge(found, 4*speed >= l.Link.Possible.Speed, l, likes, func(l link) int64 { return l.Link.Current.Speed }))
 }
 
 // checkCap notes a port that can do less than those of like devices, or that has

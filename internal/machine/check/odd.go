@@ -44,7 +44,7 @@ func checkFirmware(r *Report, m *machine) {
 		// An FPGA's version is that of whatever was loaded into it.
 		return version(d) == "" || d.Kind() == "fpga" || d.Elements[schema.ElemPort] != ""
 	})
-	for _, likes := range groupBy(devices, m.make) {
+	for _, likes := range groupBy(devices, m.firmwareFamily) {
 		usual := slices.MaxFunc(groupBy(likes, version), func(a, b []schema.Device) int {
 			return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(version(a[0]), version(b[0])))
 		})[0]
@@ -56,8 +56,8 @@ func checkFirmware(r *Report, m *machine) {
 	}
 }
 
-// make is the same for devices that take the same firmware.
-func (m *machine) make(d schema.Device) [3]string {
+// firmwareFamily is the same for devices that take the same firmware.
+func (m *machine) firmwareFamily(d schema.Device) [3]string {
 	if d.Feature == schema.Disk {
 		return [3]string{d.Feature, d.Model()}
 	}

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/host/network"
 	"github.com/nodeslice/nodeslice/internal/host/reading"
+	"github.com/nodeslice/nodeslice/internal/machine/words"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
@@ -31,8 +33,8 @@ func (p port) hasLink() bool { return p.State != network.PortDown }
 func (p port) key() string { return p.of.Address + " " + p.part() }
 
 // ForgetPorts takes a function's ports out of an ExpectedUp.
-func ForgetPorts(expectedUp map[string]bool, address string) {
-	maps.DeleteFunc(expectedUp, func(key string, _ bool) bool { return strings.HasPrefix(key, address+" ") })
+func ForgetPorts(expectedUp map[string]int64, address string) {
+	maps.DeleteFunc(expectedUp, func(key string, _ int64) bool { return strings.HasPrefix(key, address+" ") })
 }
 
 func (p port) part() string { return fmt.Sprint("port ", p.Number) }
@@ -51,7 +53,7 @@ func checkPorts(r *Report, m *machine) {
 	if !m.hasBus(r, checks...) {
 		return
 	}
-	var ports []port
+	var ports, off []port
 	for _, f := range m.functions {
 		if f.Kind == reading.KindNIC && len(f.Ports) == 0 {
 			// The RDMA device goes when its driver does, or when a pod takes it.
@@ -60,59 +62,68 @@ func checkPorts(r *Report, m *machine) {
 		for _, p := range f.Ports {
 			switch p := (port{p, f}); {
 			case p.State == "":
-				r.hold(f.Address, "the state of the port could not be read", checks...)
+				r.hold(f.Address, cmp.Or(whyNotNow(f), "the state of the port could not be read"), checks...)
 			case p.SwitchedOff:
 				delete(r.ExpectedUp, p.key())
+				off = append(off, p)
 			default:
 				ports = append(ports, p)
 			}
 		}
 	}
-	type place struct {
-		ids, function string
-		port          int64
-	}
-	for _, likes := range groupBy(ports, func(p port) place {
-		_, function, _ := strings.Cut(p.of.Address, ".")
-		return place{p.of.IDs(), function, p.Number}
-	}) {
+	for _, likes := range groupBy(ports, port.place) {
 		for _, p := range likes {
 			m.checkState(r, p, likes)
 		}
 		m.checkRatesAndFlaps(r, likes)
+		// Some adapters also call a port disabled whose cable was pulled.
+		for _, p := range off {
+			if p.place() == likes[0].place() && 2*countIf(likes, port.hasLink) > len(likes) {
+				r.add(m.aboutPort(p, schema.CheckPortDown, schema.Note, "is switched off, unlike its likes."))
+			}
+		}
 	}
 }
 
+// place is the same for like ports.
+type place struct {
+	ids, function string
+	number        int64
+	infiniBand    bool
+}
+
+func (p port) place() place {
+	_, function, _ := strings.Cut(p.of.Address, ".")
+	return place{p.of.IDs(), function, p.Number, p.InfiniBand}
+}
+
 func (m *machine) checkState(r *Report, p port, likes []port) {
-	key := p.key()
+	rate, expected := m.ExpectedUp[p.key()]
 	switch {
 	case p.hasLink():
 		if p.State != network.PortActive && p.InfiniBand {
 			r.add(m.aboutPort(p, schema.CheckPortInactive, schema.Degraded, "has a link, but no subnet manager has made it active."))
 		}
-	case m.ExpectedUp[key] || mostOthers(likes, port.hasLink):
+	case expected || mostOthers(likes, port.hasLink):
 		r.add(m.aboutPort(p, schema.CheckPortDown, schema.Failed, "is down."))
 	default:
 		return
 	}
 	// Also a failed port stays expected, or it would recover when its likes go down too.
-	r.ExpectedUp[key] = true
+	r.ExpectedUp[p.key()] = max(rate, p.RateMbps)
 }
 
 // checkRatesAndFlaps compares only the ports of one fabric. A server's storage NICs
-// often have the same chip as the others, but on another board or link layer.
+// often have the same chip as the others, but on another board.
 func (m *machine) checkRatesAndFlaps(r *Report, likes []port) {
-	type fabric struct {
-		board      string
-		functions  int
-		infiniBand bool
+	type board struct {
+		subsystem string
+		functions int
 	}
-	for _, peers := range groupBy(likes, func(p port) fabric { return fabric{p.of.Subsystem, len(m.below[p.of.Port]), p.InfiniBand} }) {
+	for _, peers := range groupBy(likes, func(p port) board { return board{p.of.Subsystem, len(m.below[p.of.Port])} }) {
 		linked := slices.DeleteFunc(slices.Clone(peers), func(p port) bool { return p.RateMbps <= 0 })
 		for _, p := range linked {
-			if mostOthers(linked, func(peer port) bool { return peer.RateMbps > p.RateMbps }) {
-				r.add(m.aboutPort(p, schema.CheckPortSlow, schema.Degraded, "runs at %g Gb/s, slower than its likes.", float64(p.RateMbps)/1000))
-			}
+			m.checkRate(r, p, linked)
 		}
 		for _, p := range peers {
 			flaps := Total{Count: p.LinkDowned, Explained: sharedLosses(linked), Least: flapsWhenNew, WhenNew: schema.Degraded}
@@ -126,10 +137,24 @@ func (m *machine) checkRatesAndFlaps(r *Report, likes []port) {
 	}
 }
 
-// sharedLosses counts the losses that all ports have had, as when their switch restarts.
+func (m *machine) checkRate(r *Report, p port, peers []port) {
+	faster := func(peer port) bool { return peer.RateMbps > p.RateMbps }
+	if mostOthers(peers, faster) {
+		// It stays slow when its peers go down, or slow down too.
+		r.ExpectedUp[p.key()] = max(r.ExpectedUp[p.key()], peers[slices.IndexFunc(peers, faster)].RateMbps)
+	}
+	if expected := r.ExpectedUp[p.key()]; p.RateMbps < expected {
+		r.add(m.aboutPort(p, schema.CheckPortSlow, schema.Degraded, "runs at %s, and should at %s.", words.Speed(p.RateMbps), words.Speed(expected)))
+	} else if slices.ContainsFunc(peers, faster) {
+		r.add(m.aboutPort(p, schema.CheckPortSlow, schema.Note, "runs at %s, slower than some of its likes.", words.Speed(p.RateMbps)))
+	}
+}
+
+// sharedLosses counts the losses that most ports have had, as when their switch restarts.
 func sharedLosses(ports []port) int64 {
 	if len(ports) < 2 {
 		return 0
 	}
-	return max(slices.MinFunc(ports, func(a, b port) int { return int(a.LinkDowned - b.LinkDowned) }).LinkDowned, 0)
+	sorted := slices.SortedFunc(slices.Values(ports), func(a, b port) int { return cmp.Compare(a.LinkDowned, b.LinkDowned) })
+	return max(sorted[(len(sorted)-1)/2].LinkDowned, 0)
 }

@@ -12,17 +12,18 @@ import (
 
 // Outline is the little that it takes to compare a machine with others.
 type Outline struct {
-	product string
-	spec    Spec
-	units   map[string][]unit
+	product      string
+	spec         Spec
+	units        map[string][]unit
+	hiddenDrives int
 }
 
 // NewOutline keeps only a machine's accelerators, NICs and disks of its features.
-func NewOutline(features nfd.Features) Outline {
-	o := Outline{features.Attributes[schema.System].Elements["product"], NewSpec(features), map[string][]unit{}}
+func NewOutline(features nfd.Features, uplinks Uplinks) Outline {
+	o := Outline{features.Attributes[schema.System].Elements["product"], NewSpec(features, uplinks), map[string][]unit{}, hiddenDrives(features)}
 	for _, s := range o.spec.sections() {
 		if _, ok := features.Instances[s.feature]; ok {
-			o.units[s.feature] = unitsOf(features, s.feature)
+			o.units[s.feature] = unitsOf(features, uplinks, s.feature)
 		}
 	}
 	return o
@@ -63,7 +64,7 @@ func usualSpec(outlines []Outline, model []int) (Spec, bool) {
 }
 
 func (o Outline) differences(usual Spec) []Finding {
-	c := comparison{&Report{}, "the usual machine"}
+	c := comparison{Report: &Report{}, standard: "the usual machine", hiddenDrives: o.hiddenDrives}
 	c.processors(&usual, o.spec)
 	has := map[string]bool{}
 	for _, s := range usual.sections() {

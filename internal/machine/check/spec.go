@@ -41,11 +41,11 @@ type CPUSpec struct {
 // Group is a number of like devices.
 type Group struct {
 	Count int `json:"count"`
-	Make
+	Product
 }
 
-// Make is what one device is, and how it is set up.
-type Make struct {
+// Product is what one device is, and how it is set up.
+type Product struct {
 	// IDs is "vendor:device". If it is given, Model is only for the reader.
 	IDs   string `json:"ids,omitempty"`
 	Model string `json:"model,omitempty"`
@@ -53,11 +53,14 @@ type Make struct {
 	Function string `json:"function,omitempty"`
 	// SizeBytes is a disk's size.
 	SizeBytes int64 `json:"sizeBytes,omitempty"`
-	// These three are the least that will do.
-	LinkWidth    int64  `json:"linkWidth,omitempty"`
-	LinkSpeedMTs int64  `json:"linkSpeedMTs,omitempty"`
-	PortMbps     int64  `json:"portMbps,omitempty"`
-	Firmware     string `json:"firmware,omitempty"`
+	// The numbers below are the least that will do. The uplink is the weakest of the
+	// switches' links above the device.
+	LinkWidth      int64  `json:"linkWidth,omitempty"`
+	LinkSpeedMTs   int64  `json:"linkSpeedMTs,omitempty"`
+	UplinkWidth    int64  `json:"uplinkWidth,omitempty"`
+	UplinkSpeedMTs int64  `json:"uplinkSpeedMTs,omitempty"`
+	PortMbps       int64  `json:"portMbps,omitempty"`
+	Firmware       string `json:"firmware,omitempty"`
 }
 
 // section is one of a spec's lists of devices.
@@ -93,17 +96,21 @@ func (s *Spec) validate() error {
 	if min(s.MemoryBytes, s.CPU.Packages, s.CPU.Cores) < 0 {
 		return fmt.Errorf("memoryBytes, cpu.packages and cpu.cores cannot be negative")
 	}
+	s.CPU.Model = oneSpace(s.CPU.Model)
 	ids := regexp.MustCompile(`^([0-9a-f]{4}:[0-9a-f]{4})?$`)
 	for _, section := range s.sections() {
 		for i := range *section.groups {
 			g := &(*section.groups)[i]
 			problem := ""
+			g.Model = oneSpace(g.Model)
 			switch g.IDs = strings.ToLower(g.IDs); {
 			case g.Count < 1 || g.Count > maxCount:
 				problem = fmt.Sprintf("count: want 1 to %d, not %d", maxCount, g.Count)
 			case !ids.MatchString(g.IDs):
 				problem = fmt.Sprintf("ids: want vendor:device, such as 10de:2330, not %q", g.IDs)
-			case min(g.SizeBytes, g.LinkWidth, g.LinkSpeedMTs, g.PortMbps) < 0:
+			case g.Function != "" && section.feature != schema.NIC, g.SizeBytes != 0 && section.feature != schema.Disk, g.IDs != "" && section.feature == schema.Disk:
+				problem = "only a NIC has a function, and a disk has sizeBytes in place of ids"
+			case min(g.SizeBytes, g.LinkWidth, g.LinkSpeedMTs, g.UplinkWidth, g.UplinkSpeedMTs, g.PortMbps) < 0:
 				problem = "a size, width or speed cannot be negative"
 			default:
 				continue
@@ -114,8 +121,11 @@ func (s *Spec) validate() error {
 	return nil
 }
 
+// oneSpace spaces a name as the probe does, for one that was copied from a web page.
+func oneSpace(name string) string { return strings.Join(strings.Fields(name), " ") }
+
 // NewSpec returns the spec that a machine just meets.
-func NewSpec(features nfd.Features) Spec {
+func NewSpec(features nfd.Features, uplinks Uplinks) Spec {
 	cpu := schema.Device{Elements: features.Attributes[schema.CPU].Elements}
 	memory := schema.Device{Elements: features.Attributes[schema.Memory].Elements}
 	spec := Spec{
@@ -124,8 +134,8 @@ func NewSpec(features nfd.Features) Spec {
 		MemoryBytes: max(memory.Int("total_bytes"), 0),
 	}
 	for _, section := range spec.sections() {
-		for _, likes := range groupBy(unitsOf(features, section.feature), func(u unit) Make { return u.Make }) {
-			*section.groups = append(*section.groups, Group{len(likes), likes[0].Make})
+		for _, likes := range groupBy(unitsOf(features, uplinks, section.feature), func(u unit) Product { return u.Product }) {
+			*section.groups = append(*section.groups, Group{len(likes), likes[0].Product})
 		}
 		// The order of addresses must not show, as it differs between machines.
 		slices.SortFunc(*section.groups, func(a, b Group) int {
@@ -137,13 +147,13 @@ func NewSpec(features nfd.Features) Spec {
 
 // unit is one device as a spec sees it.
 type unit struct {
-	Make
+	Product
 	device schema.Device
 }
 
 // unitsOf returns a feature's devices. A NIC's function counts once, with its fastest
 // port, because its other ports are listed only while it has a driver.
-func unitsOf(features nfd.Features, feature string) []unit {
+func unitsOf(features nfd.Features, uplinks Uplinks, feature string) []unit {
 	functions := map[string]schema.Device{}
 	for _, d := range schema.Devices(features, schema.PCI) {
 		functions[d.PCIAddress()] = d
@@ -159,7 +169,7 @@ func unitsOf(features nfd.Features, feature string) []unit {
 			units[last].PortMbps = max(units[last].PortMbps, rate)
 			continue
 		}
-		u := unit{Make{IDs: d.PCIIDs(), Model: d.Model(), PortMbps: rate, Firmware: d.Elements["firmware_version"]}, d}
+		u := unit{Product{IDs: d.PCIIDs(), Model: d.Model(), PortMbps: rate, Firmware: d.Elements["firmware_version"]}, d}
 		link := d
 		switch feature {
 		case schema.NIC:
@@ -170,7 +180,20 @@ func unitsOf(features nfd.Features, feature string) []unit {
 			}
 		}
 		u.LinkWidth, u.LinkSpeedMTs = max(link.Int("link_width"), 0), max(link.Int("usable_link_speed_mts"), 0)
+		if uplink := uplinks[link.PCIAddress()]; uplink.Width > 0 {
+			u.UplinkWidth, u.UplinkSpeedMTs = uplink.Width, max(uplink.Speed, 0)
+		}
 		units = append(units, u)
 	}
 	return units
+}
+
+// hiddenDrives counts the NVMe drives that are on the bus but show no disk, as when they
+// are passed to a guest. Nothing tells their model, and they are not missing.
+func hiddenDrives(features nfd.Features) int {
+	disks := schema.Devices(features, schema.Disk)
+	return countIf(schema.Devices(features, schema.PCI), func(f schema.Device) bool {
+		isDrive := f.Elements[schema.ElemClass] == "0108" && f.HealthKey() != ""
+		return isDrive && !slices.ContainsFunc(disks, func(d schema.Device) bool { return d.PCIFunction() == f.PCIAddress() })
+	})
 }

@@ -17,14 +17,16 @@ import (
 
 func TestSpec(t *testing.T) {
 	t.Parallel()
-	good := look(t, machinetest.NewServer(t, machinetest.Direct).Dir, config.Default())
+	good := look(t, machinetest.NewServer(t, machinetest.Switched).Dir, config.Default())
 	for i, c := range []damage{
-		{"other addresses, and a little less memory", func(s server) []string {
+		{"another address, and a little less memory", func(s server) []string {
+			s.Plug(s.GPUs[0], false)
+			s.Card(s.RootPort(), "10de:2331", "0302", "nvidia")
 			s.Write("-- proc/meminfo --\nMemTotal: 520000000 kB")
 			return nil
 		}},
 		{"lost devices", func(s server) []string {
-			for _, address := range []string{s.GPUs[0], s.GPUs[1], s.NICs[0]} {
+			for _, address := range []string{s.GPUs[0], s.GPUs[1], s.NICs[0], s.Drives[0]} {
 				s.Plug(address, false)
 			}
 			must(t, os.Remove(filepath.Join(s.Dir, "sys/block/nvme0n1")))
@@ -42,6 +44,23 @@ func TestSpec(t *testing.T) {
 			}
 			return each("degraded spec", slices.Concat(s.NICs, s.Drives, s.GPUs)...)
 		}},
+		{"a drive for a guest, and a port switched off", func(s server) []string {
+			must(t, os.Remove(filepath.Join(s.Dir, "sys/block/nvme0n1")))
+			s.SetLink(s.NICs[0], false)
+			s.Set(s.NICs[0], "infiniband/*/ports/1/phys_state", "3: Disabled")
+			return each("note port-down", s.NICs[0])
+		}},
+		{"root ports that are all slower", func(s server) []string {
+			for _, gpu := range s.GPUs {
+				s.Set(s.Above(gpu, 3), "max_link_speed", gen4)
+				s.Set(s.Above(gpu, 2), "current_link_speed", gen4)
+			}
+			second := make([]string, len(s.NICs))
+			for i, nic := range s.NICs {
+				second[i] = strings.TrimSuffix(nic, "0") + "1"
+			}
+			return each("degraded spec", slices.Concat(s.GPUs, s.NICs, second, s.Drives)...)
+		}},
 		{"no cables", func(s server) []string {
 			for _, nic := range s.NICs {
 				s.SetLink(nic, false)
@@ -58,7 +77,7 @@ func TestSpec(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var spec bytes.Buffer
-			must(t, manifest.Write(&spec, []string{"yaml", "json"}[i%2], check.NewSpec(good.Spec.Features)))
+			must(t, manifest.Write(&spec, []string{"yaml", "json"}[i%2], check.NewSpec(good.Spec.Features, good.Uplinks)))
 			if strings.Contains(spec.String(), "0000:") {
 				t.Errorf("the spec names an address:\n%s", &spec)
 			}
@@ -98,7 +117,8 @@ func TestRackNamesTheOddMachines(t *testing.T) {
 	} {
 		s := machinetest.NewServer(t, machinetest.Direct)
 		want = append(want, change(s))
-		outlines = append(outlines, check.NewOutline(look(t, s.Dir, config.Default()).Spec.Features))
+		outcome := look(t, s.Dir, config.Default())
+		outlines = append(outlines, check.NewOutline(outcome.Spec.Features, outcome.Uplinks))
 	}
 	for i, findings := range check.CompareRack(outlines) {
 		wantFindings(t, check.Published(findings), want[i])

@@ -26,6 +26,8 @@ type Outcome struct {
 	Spec nfd.NodeFeatureSpec
 	// Gaps is what the checks could not look at.
 	Gaps []check.Gap
+	// Uplinks is what a spec needs beyond the features.
+	Uplinks check.Uplinks
 	// Ignored is what check.ignore has silenced.
 	Ignored []schema.Finding
 	// Notes tell the user which sources failed, and what was out of reach.
@@ -80,6 +82,7 @@ func (p *Prober) Look(ctx context.Context, root *source.Root) (Outcome, error) {
 	return Outcome{
 		Spec:    spec,
 		Gaps:    report.Gaps,
+		Uplinks: report.Uplinks,
 		Ignored: check.Published(ignored),
 		Notes:   append(failures(results), notes...),
 	}, nil

@@ -42,7 +42,7 @@ func Of(name string, outcome probe.Outcome) Machine {
 	features := outcome.Spec.Features
 	m := Machine{
 		Name: name, Findings: append([]schema.Finding{}, schema.Findings(features)...), Ignored: outcome.Ignored,
-		NotChecked: groupGaps(outcome.Gaps), Models: map[string]string{}, outline: check.NewOutline(features),
+		NotChecked: groupGaps(outcome.Gaps), Models: map[string]string{}, outline: check.NewOutline(features, outcome.Uplinks),
 	}
 	for _, d := range schema.Devices(features, schema.FunctionFeatures()...) {
 		for _, name := range []string{d.HealthKey(), d.Label()} {

@@ -13,9 +13,9 @@ import (
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
-// Fitted holds the accelerators, NICs and NVMe drives that the machine has had, by
+// Installed holds the accelerators, NICs and NVMe drives that the machine has had, by
 // their PCI ids. It outlasts a reboot.
-type Fitted map[string]*Functions
+type Installed map[string]*Functions
 
 // Functions is the most functions with one pair of ids that were there at one time.
 type Functions struct {
@@ -28,7 +28,7 @@ type Functions struct {
 }
 
 // learn adds the functions that are there now.
-func (fitted Fitted) learn(bus *reading.Bus, present map[string][]Instance) {
+func (installed Installed) learn(bus *reading.Bus, present map[string][]Instance) {
 	for _, f := range bus.Functions {
 		found := present[f.Address]
 		if len(found) == 0 || f.IDs() == "" || comesAndGoes(f) {
@@ -38,11 +38,11 @@ func (fitted Fitted) learn(bus *reading.Bus, present map[string][]Instance) {
 		if lossCheck == "" && f.Kind == reading.KindNVMe {
 			lossCheck = schema.CheckMissingDisk
 		}
-		if lossCheck != "" && fitted[f.IDs()] == nil {
-			fitted[f.IDs()] = &Functions{Check: lossCheck, Model: found[0].Device().Model()}
+		if lossCheck != "" && installed[f.IDs()] == nil {
+			installed[f.IDs()] = &Functions{Check: lossCheck, Model: found[0].Device().Model()}
 		}
 	}
-	for ids, known := range fitted {
+	for ids, known := range installed {
 		if here := known.onBus(bus, ids); len(here) >= len(known.Addresses) {
 			known.Addresses = here
 		}
@@ -74,10 +74,10 @@ func (known *Functions) onBus(bus *reading.Bus, ids string) []string {
 
 // losses returns a finding for each missing function. It names the address at which one
 // was last seen, unless the others have moved as well.
-func (fitted Fitted) losses(bus *reading.Bus) []check.Finding {
+func (installed Installed) losses(bus *reading.Bus) []check.Finding {
 	var findings []check.Finding
-	for _, ids := range slices.Sorted(maps.Keys(fitted)) {
-		known := fitted[ids]
+	for _, ids := range slices.Sorted(maps.Keys(installed)) {
+		known := installed[ids]
 		here := known.onBus(bus, ids)
 		vacant := slices.DeleteFunc(slices.Clone(known.Addresses), func(address string) bool { return slices.Contains(here, address) })
 		message := fmt.Sprintf("The machine has %d of %s, and had %d before.", len(here), words.Join(" ", known.Model, "("+ids+")"), len(known.Addresses))
@@ -94,14 +94,14 @@ func (fitted Fitted) losses(bus *reading.Bus) []check.Finding {
 }
 
 // accept takes the loss of a function, or of all with some ids, as intended.
-func (fitted Fitted) accept(bus *reading.Bus, name string) {
-	for _, loss := range fitted.losses(bus) {
-		known := fitted[loss.IDs]
+func (installed Installed) accept(bus *reading.Bus, name string) {
+	for _, loss := range installed.losses(bus) {
+		known := installed[loss.IDs]
 		if name == loss.IDs {
 			known.Addresses = known.onBus(bus, loss.IDs)
 		} else if name == loss.Device {
 			known.Addresses = slices.DeleteFunc(known.Addresses, func(address string) bool { return address == name })
 		}
 	}
-	maps.DeleteFunc(fitted, func(_ string, known *Functions) bool { return len(known.Addresses) == 0 })
+	maps.DeleteFunc(installed, func(_ string, known *Functions) bool { return len(known.Addresses) == 0 })
 }
