@@ -14,7 +14,7 @@ spec:
         operations: [CREATE, UPDATE, DELETE]
       - apiGroups: [resource.k8s.io]
         apiVersions: ["*"]
-        resources: [resourceslices, devicetaintrules]
+        resources: [resourceslices]
         operations: [CREATE, UPDATE, DELETE]
       - apiGroups: [""]
         apiVersions: ["*"]
@@ -56,23 +56,6 @@ spec:
         object.metadata.name.startsWith(variables.node + '-hw.nodeslice.dev-')
       reason: Forbidden
       message: the name of a nodeslice agent's ResourceSlice must start with those of its node and driver
-    - expression: >-
-        request.resource.resource != 'devicetaintrules' || variables.objects.all(o,
-        o.spec.?deviceSelector.?pool.orValue('') == variables.node &&
-        has(o.spec.deviceSelector.driver) && has(o.spec.deviceSelector.device))
-      reason: Forbidden
-      messageExpression: "'the nodeslice agent on ' + variables.node + ' may taint only single devices in the pool of that name'"
-    # The key also keeps it from lifting a cordon.
-    - expression: >-
-        request.resource.resource != 'devicetaintrules' || variables.objects.all(o,
-        o.spec.taint.key == 'hw.nodeslice.dev/unhealthy' && o.spec.taint.effect == 'NoSchedule')
-      reason: Forbidden
-      message: the nodeslice agent may write only the taint hw.nodeslice.dev/unhealthy, with the effect NoSchedule
-    - expression: >-
-        request.resource.resource != 'devicetaintrules' || request.operation != 'CREATE' ||
-        object.metadata.name.startsWith(variables.node + '-nodeslice-')
-      reason: Forbidden
-      message: the name of a nodeslice agent's DeviceTaintRule must start with that of its node
     - expression: >-
         request.resource.resource != 'events' || request.namespace == 'default' && variables.objects.all(o,
         o.involvedObject.?kind.orValue('') == 'Node' && o.involvedObject.?name.orValue('') == variables.node)

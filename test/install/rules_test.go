@@ -80,7 +80,7 @@ func TestPermissionsComeOnlyWithTheirOptions(t *testing.T) {
 		"dra.enabled=false,config.agent.taintOtherDrivers=false":                         "",
 		"dra.enabled=false,pools[0].name=a,pools[0].config.agent.taintOtherDrivers=true": "resourceslices list watch devicetaintrules list watch create patch delete",
 	} {
-		roles := objects[rbacv1.ClusterRole](t, chart(t, "--set", values), "ClusterRole")
+		roles := objects[rbacv1.ClusterRole](t, chart(t, "--set", values, "--no-hooks=false"), "ClusterRole")
 		var got []string
 		for _, rule := range roles[0].Rules {
 			if slices.Contains(rule.APIGroups, "resource.k8s.io") {

@@ -17,8 +17,8 @@ import (
 type Yield struct {
 	// To names the other driver, for a person to read.
 	To string `json:"to"`
-	// LapsedAt is when the cause was first found gone.
-	LapsedAt time.Time `json:"lapsedAt,omitzero"`
+	// Lapse is that of the cause.
+	Lapse
 }
 
 // Yields holds the yielded devices by PCI address.
@@ -94,13 +94,11 @@ func (ys Yields) Update(causes Causes, now time.Time, remember time.Duration) (y
 		if _, ok := causes[address]; ok {
 			continue
 		}
-		if y.LapsedAt.IsZero() {
-			y.LapsedAt = now
-			ys[address] = y
-		}
-		if now.Sub(y.LapsedAt) >= remember {
+		if y.Miss(now, remember) {
 			delete(ys, address)
 			released = append(released, address)
+		} else {
+			ys[address] = y
 		}
 	}
 	return yielded, released

@@ -1,3 +1,4 @@
+{{- $taints := include "nodeslice.anyAgentHas" (list . "taintOtherDrivers") -}}
 # RBAC cannot say "only this node's". The API server names a pod's node in its
 # token, and this policy holds the agent's writes to that node.
 apiVersion: admissionregistration.k8s.io/v1
@@ -14,12 +15,18 @@ spec:
         operations: [CREATE, UPDATE, DELETE]
       - apiGroups: [resource.k8s.io]
         apiVersions: ["*"]
-        resources: [resourceslices, devicetaintrules]
+        resources: [resourceslices]
         operations: [CREATE, UPDATE, DELETE]
       - apiGroups: [""]
         apiVersions: ["*"]
         resources: [events]
         operations: [CREATE]
+      {{- if $taints }}
+      - apiGroups: [resource.k8s.io]
+        apiVersions: ["*"]
+        resources: [devicetaintrules]
+        operations: [CREATE, UPDATE, DELETE]
+      {{- end }}
   matchConditions:
     - name: agent
       expression: request.userInfo.username == 'system:serviceaccount:{{ include "nodeslice.namespace" . }}:{{ include "nodeslice.account" . }}'
@@ -55,6 +62,12 @@ spec:
       reason: Forbidden
       message: the name of a nodeslice agent's ResourceSlice must start with those of its node and driver
     - expression: >-
+        request.resource.resource != 'events' || request.namespace == 'default' && variables.objects.all(o,
+        o.involvedObject.?kind.orValue('') == 'Node' && o.involvedObject.?name.orValue('') == variables.node)
+      reason: Forbidden
+      messageExpression: "'the nodeslice agent on ' + variables.node + ' may record only Events about that Node'"
+    {{- if $taints }}
+    - expression: >-
         request.resource.resource != 'devicetaintrules' || variables.objects.all(o,
         o.spec.?deviceSelector.?pool.orValue('') == variables.node &&
         has(o.spec.deviceSelector.driver) && has(o.spec.deviceSelector.device))
@@ -71,11 +84,7 @@ spec:
         object.metadata.name.startsWith(variables.node + '-nodeslice-')
       reason: Forbidden
       message: the name of a nodeslice agent's DeviceTaintRule must start with that of its node
-    - expression: >-
-        request.resource.resource != 'events' || request.namespace == 'default' && variables.objects.all(o,
-        o.involvedObject.?kind.orValue('') == 'Node' && o.involvedObject.?name.orValue('') == variables.node)
-      reason: Forbidden
-      messageExpression: "'the nodeslice agent on ' + variables.node + ' may record only Events about that Node'"
+    {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

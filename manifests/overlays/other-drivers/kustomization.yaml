@@ -14,3 +14,6 @@ patches:
   - path: rbac.yaml
     target:
       kind: ClusterRole
+  - path: policy.yaml
+    target:
+      kind: ValidatingAdmissionPolicy

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/agent"
 	"github.com/nodeslice/nodeslice/internal/agent/input/nodewatch"
+	"github.com/nodeslice/nodeslice/internal/translate"
 )
 
 const part = "agent.importDrivers"
@@ -54,7 +55,7 @@ func (in *Input) Contribute(facts *agent.Facts) {
 	now := time.Now()
 	current, err := in.watches.OtherPools()
 	if err == nil || errors.Is(err, nodewatch.ErrNoDRA) {
-		in.pools.update(wanted(current, cfg.Imports), now, cfg.Yield.Remember.Duration)
+		in.pools.update(completePools(current, cfg.Imports), now, cfg.Yield.Remember.Duration)
 	} else {
 		in.pools.restart()
 	}
@@ -71,14 +72,14 @@ func (in *Input) Contribute(facts *agent.Facts) {
 	}
 }
 
-// wanted returns the complete pools of the drivers that are imported. Like the
+// completePools returns the complete pools of the drivers that are imported. Like the
 // scheduler, it takes a pool with too many slices for incomplete too.
-func wanted(all [][]resourcev1.ResourceSlice, imports func(driver string) bool) map[poolID][]nfd.InstanceFeature {
+func completePools(all [][]resourcev1.ResourceSlice, imports func(driver string) bool) map[poolID][]nfd.InstanceFeature {
 	complete := map[poolID][]nfd.InstanceFeature{}
 	for _, pool := range all {
 		if head := pool[0].Spec; imports(head.Driver) && int64(len(pool)) == head.Pool.ResourceSliceCount {
-			id, instances := convert(pool)
-			complete[id] = append(complete[id], instances...)
+			id := poolID{translate.ForeignFeature(head.Driver), head.Pool.Name}
+			complete[id] = append(complete[id], translate.ForeignInstances(pool)...)
 		}
 	}
 	return complete

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	resourcev1 "k8s.io/api/resource/v1"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
+	"github.com/nodeslice/nodeslice/internal/agent/yield"
 	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/translate"
 )
@@ -24,18 +24,13 @@ type poolID struct{ feature, name string }
 // pool is another driver's pool as it was when it was last complete.
 type pool struct {
 	instances []nfd.InstanceFeature
-	// lapsedAt is when it was first found gone or incomplete.
-	lapsedAt time.Time
+	// Lapse begins when the pool is gone or incomplete.
+	yield.Lapse
 }
 
 // pools remembers each pool for a time. A kubelet deletes every driver's slices when
 // it starts, and a pool is incomplete during each update. Neither may change a label.
 type pools map[poolID]pool
-
-func convert(slices []resourcev1.ResourceSlice) (poolID, []nfd.InstanceFeature) {
-	head := slices[0].Spec
-	return poolID{translate.ForeignFeature(head.Driver), head.Pool.Name}, translate.ForeignInstances(slices)
-}
 
 // restore returns the pools that an earlier agent has published for these drivers.
 func restore(published nfd.Features, drivers []string) pools {
@@ -68,12 +63,10 @@ func (ps pools) update(complete map[poolID][]nfd.InstanceFeature, now time.Time,
 		if _, ok := complete[id]; ok {
 			continue
 		}
-		if p.lapsedAt.IsZero() {
-			p.lapsedAt = now
-			ps[id] = p
-		}
-		if now.Sub(p.lapsedAt) >= remember {
+		if p.Miss(now, remember) {
 			delete(ps, id)
+		} else {
+			ps[id] = p
 		}
 	}
 }
@@ -88,7 +81,7 @@ func (ps pools) restart() {
 
 func (ps pools) nextExpiry(remember time.Duration) (next time.Time, ok bool) {
 	for _, p := range ps {
-		if at := p.lapsedAt.Add(remember); !p.lapsedAt.IsZero() && (!ok || at.Before(next)) {
+		if at := p.LapsedAt.Add(remember); !p.LapsedAt.IsZero() && (!ok || at.Before(next)) {
 			next, ok = at, true
 		}
 	}

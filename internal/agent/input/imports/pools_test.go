@@ -23,8 +23,8 @@ func slice(driver, pool string, count int64, devices ...string) resourcev1.Resou
 	return s
 }
 
-func completePools(all ...resourcev1.ResourceSlice) map[poolID][]nfd.InstanceFeature {
-	return wanted(translate.CurrentPools(all), func(string) bool { return true })
+func complete(all ...resourcev1.ResourceSlice) map[poolID][]nfd.InstanceFeature {
+	return completePools(translate.CurrentPools(all), func(string) bool { return true })
 }
 
 // describe returns the features, and text such as "dra.a[x y]".
@@ -67,7 +67,7 @@ func TestEachPoolOutlastsItsSlices(t *testing.T) {
 			published, _ := describe(t, ps)
 			ps = restore(published, []string{"all"})
 		}
-		ps.update(completePools(step.slices...), start.Add(time.Duration(step.minute)*time.Minute), 10*time.Minute)
+		ps.update(complete(step.slices...), start.Add(time.Duration(step.minute)*time.Minute), 10*time.Minute)
 		if _, got := describe(t, ps); got != step.want {
 			t.Fatalf("minute %d: got %s, want %s", step.minute, got, step.want)
 		}
@@ -76,7 +76,7 @@ func TestEachPoolOutlastsItsSlices(t *testing.T) {
 
 func TestDriverThatIsNoLongerImportedGoesAtOnce(t *testing.T) {
 	ps := pools{}
-	ps.update(completePools(slice("a.example.com", "p", 1, "x"), slice("b.example.com", "p", 1, "y")), time.Now(), time.Minute)
+	ps.update(complete(slice("a.example.com", "p", 1, "x"), slice("b.example.com", "p", 1, "y")), time.Now(), time.Minute)
 	published, _ := describe(t, ps)
 	published.Instances["hw.nic"] = nfd.NewInstanceFeatures()
 	for drivers, want := range map[string]string{"B.example.com": "dra.b_example_com[y]", "all": "dra.a_example_com[x]dra.b_example_com[y]"} {
@@ -88,7 +88,7 @@ func TestDriverThatIsNoLongerImportedGoesAtOnce(t *testing.T) {
 
 func TestLargeFeatureIsLeftOutWhole(t *testing.T) {
 	ps, features := pools{}, *nfd.NewFeatures()
-	ps.update(completePools(slice("a", "p", 1, slices.Repeat([]string{"vf"}, 20000)...), slice("b", "p", 1, "x")), time.Now(), time.Minute)
+	ps.update(complete(slice("a", "p", 1, slices.Repeat([]string{"vf"}, 20000)...), slice("b", "p", 1, "x")), time.Now(), time.Minute)
 	err := ps.addTo(features)
 	if got := slices.Collect(maps.Keys(features.Instances)); !slices.Equal(got, []string{"dra.b"}) || !strings.Contains(fmt.Sprint(err), "left out dra.a:") {
 		t.Errorf("got %v and %v", got, err)
