@@ -1,6 +1,7 @@
 package authoring
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -63,14 +64,25 @@ func only(text, kinds string) (kept string) {
 	return kept
 }
 
+// configFile saves the configuration of claims that is among a page's examples, or else
+// the default one.
+func configFile(t *testing.T, text string) string {
+	config := regexp.MustCompile(`(?m)^version: 1\nclaims:\n( .*\n)+`).FindString(text)
+	return write(t, cmp.Or(config, "version: 1\n"))
+}
+
 // Each example rule must lint clean and match the test's GPU server, each claim must
-// fit on it, and an API server must take them all.
+// fit on it under its page's configuration, and an API server must take them all.
 func TestExamples(t *testing.T) {
 	machinetest.UseNames(t)
-	binary, machine := rig.Nodeslice(t), machinetest.Dir(t, "gpu-server")
+	binary, gpuServer := rig.Nodeslice(t), machinetest.Dir(t, "gpu-server")
 	c := rig.StartWith(t, rig.Options{Flags: []string{"--runtime-config=resource.k8s.io/v1beta1=true,resource.k8s.io/v1beta2=true"}})
 	ran := 0
 	for file, text := range examples(t) {
+		machine := gpuServer
+		if file == "docs/parts.md" { // it needs VFs
+			machine = machinetest.Dir(t, "amd-server")
+		}
 		run := func(input string, args ...string) string {
 			result := rig.Run(t, input, binary, append(args, "--root", machine, "--node-name", "gpu-1")...)
 			if ran++; result.Status != 0 {
@@ -88,7 +100,7 @@ func TestExamples(t *testing.T) {
 		// The tutorial's claim needs the class that its commands make.
 		if claims != "" && file != "docs/tutorial.md" {
 			claims += only(text, "DeviceClass|DeviceTaintRule")
-			run(claims, "claim", "test", "-c", "-")
+			run(claims, "claim", "test", "-c", "-", "--config", configFile(t, text))
 		}
 		// Two pages may use one name, and a claim's spec cannot change.
 		if err := c.TryApply(t, rules+claims); err != nil && !strings.Contains(err.Error(), "immutable") {

@@ -18,7 +18,8 @@ import (
 // adapt makes the only changes that a command of the docs gets before it runs.
 func adapt(script string) string {
 	return strings.NewReplacer(
-		// The reader's machine is the test's GPU server.
+		// The reader's machine is the test's GPU server, where the command names no other.
+		"nodeslice probe --root", "nodeslice probe --root",
 		"nodeslice probe", `nodeslice probe --root "$MACHINE"`,
 		"nodeslice check\n", "nodeslice check gpu-17\n",
 		"nodeslice snapshot", `nodeslice snapshot --root "$MACHINE"`,
