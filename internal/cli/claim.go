@@ -100,6 +100,9 @@ func (a *app) readClaims(flags claimFlags) (claim.Manifests, error) {
 		return claim.Manifests{}, err
 	}
 	given, err := claim.Read(a.Reader(), flags.claims, flags.pods)
+	if given.HasSlices && len(flags.in.Files) == 0 && !flags.in.Cluster {
+		a.Notes([]string{"passed over the ResourceSlices in -c: to try the claims on them, also give their file to -f"})
+	}
 	if err != nil || given.HasClaims() || len(given.Pods) > 0 {
 		return given, err
 	}

@@ -1,13 +1,11 @@
 package claim
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
 	resourcev1 "k8s.io/api/resource/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -33,12 +31,21 @@ func (c *Cluster) Admit(m Manifests) (claims []Claim, notes []string, err error)
 			c.add(o.object)
 			continue
 		}
+		if _, known := c.namespaces[o.claim.namespace()]; !known && adminRequest(*o.claim) != "" {
+			notes = append(notes, o.doc.Errorf(`adminAccess is refused unless the Namespace %s has the label %s: "true"; give that Namespace in a file to check it`,
+				o.claim.namespace(), resourcev1.DRAAdminNamespaceLabelKey).Error())
+		}
 		o.claim.Allocation = nil // a new object has no status
 		claims = append(claims, *o.claim)
 	}
-	if len(c.TaintRules) > 0 && (!c.Gates.on[gateTaints] || !c.Gates.on[gateTaintRules]) {
+	if len(c.taintRules) > 0 && (!c.Gates.on[gateTaints] || !c.Gates.on[gateTaintRules]) {
 		notes = append(notes, fmt.Sprintf("%ss have no effect without the gates %s and %s", kindTaintRule, gateTaints, gateTaintRules))
-		c.TaintRules = nil
+		c.taintRules = nil
+	}
+	for _, rule := range c.taintRules {
+		if rule.isSet() {
+			notes = append(notes, fmt.Sprintf("%s %s: its deviceClassName or selectors count as in Kubernetes 1.33 and 1.34; later releases drop them, and taint more devices", kindTaintRule, rule.Name))
+		}
 	}
 	return claims, notes, nil
 }
@@ -111,19 +118,27 @@ func (c *Cluster) validate(o object) field.ErrorList {
 	case o.class != nil:
 		return append(errs, v.class(o.class.Spec)...)
 	case o.taintRule != nil:
-		return append(errs, validateTaintRule(o.taintRule.Spec)...)
+		return slices.Concat(errs, validateTaintRule(o.taintRule.Spec), v.class(resourcev1.DeviceClassSpec{Selectors: o.taintRule.Selectors}))
 	}
 	return slices.Concat(errs, validateClaimMetadata(o.claimMeta), v.claim(o.claim.Devices), c.validateAdminAccess(*o.claim))
 }
 
 // validateAdminAccess can refuse only in a namespace whose labels are in the input.
 func (c *Cluster) validateAdminAccess(claim Claim) field.ErrorList {
-	labels, known := c.namespaces[cmp.Or(claim.Namespace, metav1.NamespaceDefault)]
-	for _, r := range claim.Devices.Requests {
-		if known && r.Exactly != nil && r.Exactly.AdminAccess != nil && *r.Exactly.AdminAccess && labels[resourcev1.DRAAdminNamespaceLabelKey] != "true" {
-			path := field.NewPath("devices", "requests").Key(r.Name).Child("adminAccess")
-			return field.ErrorList{field.Forbidden(path, fmt.Sprintf(`the namespace needs the label %s: "true"`, resourcev1.DRAAdminNamespaceLabelKey))}
-		}
+	labels, known := c.namespaces[claim.namespace()]
+	if request := adminRequest(claim); known && request != "" && labels[resourcev1.DRAAdminNamespaceLabelKey] != "true" {
+		path := field.NewPath("devices", "requests").Key(request).Child("adminAccess")
+		return field.ErrorList{field.Forbidden(path, fmt.Sprintf(`the namespace needs the label %s: "true"`, resourcev1.DRAAdminNamespaceLabelKey))}
 	}
 	return nil
+}
+
+// adminRequest returns the name of the first request for adminAccess, or "".
+func adminRequest(claim Claim) string {
+	for _, r := range claim.Devices.Requests {
+		if r.Exactly != nil && r.Exactly.AdminAccess != nil && *r.Exactly.AdminAccess {
+			return r.Name
+		}
+	}
+	return ""
 }

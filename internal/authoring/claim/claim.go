@@ -17,6 +17,10 @@ const (
 	kindTaintRule = "DeviceTaintRule"
 )
 
+func isObjectKind(kind string) bool {
+	return kind == kindClaim || kind == kindTemplate || kind == kindClass || kind == kindTaintRule
+}
+
 // Claim is a ResourceClaim, or the one that a ResourceClaimTemplate would make.
 type Claim struct {
 	Kind, Namespace, Name string
@@ -28,8 +32,10 @@ type Claim struct {
 
 // is reports whether a kind, a namespace and a name are the claim's.
 func (c Claim) is(kind, namespace, name string) bool {
-	return c.Kind == kind && c.Name == name && cmp.Or(c.Namespace, metav1.NamespaceDefault) == cmp.Or(namespace, metav1.NamespaceDefault)
+	return c.Kind == kind && c.Name == name && c.namespace() == cmp.Or(namespace, metav1.NamespaceDefault)
 }
+
+func (c Claim) namespace() string { return cmp.Or(c.Namespace, metav1.NamespaceDefault) }
 
 // setDefaults does what the API server does and the allocator relies on.
 func setDefaults(claim *resourcev1.DeviceClaim) {

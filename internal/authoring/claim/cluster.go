@@ -21,9 +21,9 @@ type Cluster struct {
 	Nodes iter.Seq[Node]
 	// NodeObjects holds the Nodes that are known, by name.
 	NodeObjects map[string]*corev1.Node
-	// Of two Classes or TaintRules with one name, the later counts.
+	// Of two Classes or taintRules with one name, the later counts.
 	Classes    []resourcev1.DeviceClass
-	TaintRules []resourcev1.DeviceTaintRule
+	taintRules []taintRule
 
 	// stored holds the cluster's own claims and templates.
 	stored []Claim
@@ -41,7 +41,7 @@ func (c *Cluster) add(o object) {
 	case o.class != nil:
 		c.Classes = append(c.Classes, *o.class)
 	case o.taintRule != nil:
-		c.TaintRules = append(c.TaintRules, *o.taintRule)
+		c.taintRules = append(c.taintRules, *o.taintRule)
 	default:
 		c.stored = append(c.stored, *o.claim)
 	}
@@ -63,7 +63,7 @@ func (c *Cluster) AddStored(doc *manifest.Document) error {
 		return c.addNode(doc)
 	}
 	// In v1alpha2, only a driver's own controller could read a claim.
-	if group, version, _ := strings.Cut(doc.APIVersion, "/"); group != resourcev1.GroupName || version == "v1alpha2" {
+	if group, version, _ := strings.Cut(doc.APIVersion, "/"); group != resourcev1.GroupName || version == "v1alpha2" || !isObjectKind(doc.Kind) {
 		return addNamespace(c.namespaces, doc)
 	}
 	o, err := readObject(doc)

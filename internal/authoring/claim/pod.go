@@ -48,7 +48,7 @@ func (m *Manifests) addPod(doc *manifest.Document) error {
 		return err
 	}
 	pod.Namespace, pod.Name, pod.extended = meta.Namespace, cmp.Or(meta.Name, meta.GenerateName), extendedNeeds(pod.spec)
-	if len(pod.spec.ResourceClaims)+len(pod.extended) == 0 {
+	if !pod.asksForDevices() {
 		return nil
 	}
 	m.Pods = append(m.Pods, pod)
@@ -57,6 +57,34 @@ func (m *Manifests) addPod(doc *manifest.Document) error {
 	}
 	return nil
 }
+
+// addCustomPods keeps the pods that ask for devices in a custom resource, such as a JobSet
+// or a RayCluster. Only its controller knows what else their templates may hold, so
+// only the fields that ask for devices are checked.
+func (m *Manifests) addCustomPods(doc *manifest.Document) error {
+	var errs field.ErrorList
+	var namespace string
+	doc.CheckAt(manifest.Path{}.Field("metadata", "namespace"), &namespace)
+	doc.Walk(func(path manifest.Path, _ string) {
+		if !path.EndsWith("spec", "containers") || path[0] != ".spec" {
+			return
+		}
+		spec := slices.Clone(path[:len(path)-1])
+		pod := Pod{Kind: doc.Kind, Namespace: namespace, Name: doc.Name + " (" + spec.String() + ")"}
+		doc.CheckAt(spec, &pod.spec)
+		pod.extended = extendedNeeds(pod.spec)
+		if pod.asksForDevices() {
+			m.Pods = append(m.Pods, pod)
+			errs = append(errs, validatePod(field.NewPath(spec.String()), pod.spec)...)
+		}
+	})
+	if len(errs) > 0 {
+		return doc.Errorf("%w", errs.ToAggregate())
+	}
+	return nil
+}
+
+func (p Pod) asksForDevices() bool { return len(p.spec.ResourceClaims)+len(p.extended) > 0 }
 
 // isExtended reports whether a resource is one that a device plugin or a class serves.
 func isExtended(name corev1.ResourceName) bool {

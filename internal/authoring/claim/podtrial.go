@@ -38,7 +38,7 @@ func (c *Cluster) TryPods(ctx context.Context, pods []Pod, given []Claim) ([]Res
 		results[i] = Result{Kind: pod.Kind, Namespace: pod.Namespace, Name: pod.Name, Nodes: []NodeResult{}}
 	}
 	for node := range c.nodesWithWholePools() {
-		s := t.site(node)
+		s := t.site(ctx, node)
 		for i, trial := range trials {
 			r, err := trial.tryNode(ctx, s)
 			if err != nil {

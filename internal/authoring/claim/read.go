@@ -2,6 +2,7 @@ package claim
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,9 +15,11 @@ import (
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 )
 
-// apiVersions lists the versions that are read, newest first. In the last two, a
-// request has the fields of `exactly` itself.
+// apiVersions lists the versions that are read, newest first.
 func apiVersions() []string { return []string{"v1", "v1beta2", "v1beta1", "v1alpha3"} }
+
+// hasExactly is false for the versions in which a request has the fields of `exactly` itself.
+func hasExactly(version string) bool { return version != "v1beta1" && version != "v1alpha3" }
 
 // object is a claim, a template, a class or a taint rule, in the shape of v1. One of
 // its three pointers is set.
@@ -27,7 +30,7 @@ type object struct {
 
 	claim     *Claim
 	class     *resourcev1.DeviceClass
-	taintRule *resourcev1.DeviceTaintRule
+	taintRule *taintRule
 }
 
 // decodeObject calls unmarshal once, with a pointer to the type of a kind and version.
@@ -39,8 +42,7 @@ func decodeObject(kind, version string, unmarshal func(any) error) (o object, er
 		o.meta = o.class.ObjectMeta
 		return o, err
 	case kindTaintRule:
-		o.taintRule = new(resourcev1.DeviceTaintRule)
-		err = unmarshal(o.taintRule)
+		o.taintRule, err = decodeTaintRule(version, unmarshal)
 		o.meta = o.taintRule.ObjectMeta
 		return o, err
 	case kindClaim:
@@ -59,7 +61,7 @@ func decodeObject(kind, version string, unmarshal func(any) error) (o object, er
 
 func decodeAsV1[V1, Beta any](version string, unmarshal func(any) error, convert func(*Beta, *V1, conversion.Scope) error) (*V1, error) {
 	v1 := new(V1)
-	if version != "v1beta1" && version != "v1alpha3" {
+	if hasExactly(version) {
 		return v1, unmarshal(v1)
 	}
 	beta := new(Beta)
@@ -74,7 +76,8 @@ func readObject(doc *manifest.Document) (*object, error) {
 	group, version, _ := strings.Cut(doc.APIVersion, "/")
 	switch doc.Kind {
 	case kindClaim, kindTemplate, kindClass, kindTaintRule:
-	case "ResourceSlice", "ResourcePoolStatusRequest", "PodSchedulingContext":
+	case "ResourceSlice", "ResourcePoolStatusRequest", "PodSchedulingContext",
+		"PodScheduling", "ResourceClass", "ResourceClassParameters", "ResourceClaimParameters":
 		return nil, nil
 	default:
 		if group == resourcev1.GroupName {
@@ -86,7 +89,22 @@ func readObject(doc *manifest.Document) (*object, error) {
 		return nil, doc.Errorf("unknown apiVersion %q: want %s/ and one of %s", doc.APIVersion, resourcev1.GroupName, strings.Join(apiVersions(), ", "))
 	}
 	o, err := decodeObject(doc.Kind, version, doc.Decode)
+	if err != nil && o.claim != nil {
+		err = withVersionHint(err, doc, version)
+	}
 	return &o, err
+}
+
+// withVersionHint explains a claim that is written as another version wants it.
+func withVersionHint(err error, doc *manifest.Document, version string) error {
+	other, hint := "v1", "`exactly` is only in v1 and v1beta2"
+	if hasExactly(version) {
+		other, hint = "v1beta1", "in "+version+", a request has such fields under `exactly`"
+	}
+	if _, otherErr := decodeObject(doc.Kind, other, doc.Decode); otherErr != nil {
+		return err
+	}
+	return fmt.Errorf("%w; %s", err, hint)
 }
 
 // Manifests is what the files given to claim test hold: objects that are yet to be
@@ -95,6 +113,8 @@ type Manifests struct {
 	objects []written
 	// Pods holds those that ask for devices, if they were to be read.
 	Pods []Pod
+	// HasSlices is set if there are ResourceSlices, which are passed over.
+	HasSlices bool
 	// namespaces holds the labels of each Namespace.
 	namespaces map[string]map[string]string
 }
@@ -109,14 +129,22 @@ type written struct {
 // passed over, and so are Pods and workloads unless withPods is set.
 func Read(reader manifest.Reader, paths []string, withPods bool) (Manifests, error) {
 	m := Manifests{namespaces: map[string]map[string]string{}}
+	reader.Wanted = []string{resourcev1.GroupName, kindClaim, kindClass, kindTaintRule}
+	if withPods {
+		reader.Wanted = append(reader.Wanted, "containers")
+	}
 	err := reader.Read(paths, func(doc *manifest.Document) error {
 		switch o, err := readObject(doc); {
 		case err != nil:
 			return err
 		case o != nil:
 			m.objects = append(m.objects, written{*o, doc})
+		case doc.Kind == "ResourceSlice":
+			m.HasSlices = true
 		case withPods && podPath(doc) != nil:
 			return m.addPod(doc)
+		case withPods && strings.Contains(doc.APIVersion, "."):
+			return m.addCustomPods(doc)
 		}
 		return addNamespace(m.namespaces, doc)
 	})

@@ -23,7 +23,7 @@ func (c *Cluster) WatchLeftOff(ctx context.Context, translator *translate.Transl
 	c.Nodes = func(yield func(Node) bool) {
 		for node := range nodes {
 			leftOff := translator.LeftOff(node.Slices)
-			devices, _ := t.site(node).devices()
+			devices, _ := t.site(ctx, node).devices()
 			for _, d := range devices {
 				for _, l := range leftOff[d.Name] {
 					for _, r := range readers[translate.AttributeName(l.Element)] {

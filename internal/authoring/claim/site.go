@@ -1,6 +1,7 @@
 package claim
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,7 +25,7 @@ type site struct {
 	gates       *Gates
 }
 
-func (t *tester) site(n Node) site {
+func (t *tester) site(ctx context.Context, n Node) site {
 	s := site{node: new(corev1.Node), nodeIsKnown: n.Object != nil, gates: t.gates}
 	if s.nodeIsKnown {
 		*s.node = *n.Object
@@ -34,7 +35,7 @@ func (t *tester) site(n Node) site {
 	}
 	s.node.Name = n.Name
 	for i := range n.Slices {
-		s.slices = append(s.slices, sliceapi.WithTaints(&n.Slices[i], t.rules))
+		s.slices = append(s.slices, t.withTaints(ctx, &n.Slices[i]))
 	}
 	return s
 }

@@ -23,24 +23,21 @@ const searchLimit = 10 * time.Second
 type tester struct {
 	gates   *Gates
 	classes classes
-	rules   map[string]resourcev1.DeviceTaintRuleSpec
 	cel     *dracel.Cache
+	// rules holds the taint rules that are not in narrowedRules.
+	rules         map[string]resourcev1.DeviceTaintRuleSpec
+	narrowedRules []taintRule
 	// held is what the stored claims have been allocated.
 	held   structured.AllocatedState
 	stored []Claim
 }
 
 func newTester(c *Cluster) *tester {
-	t := &tester{
-		gates: c.Gates, classes: classes{}, rules: map[string]resourcev1.DeviceTaintRuleSpec{},
-		cel: dracel.NewCache(1000, c.Gates.cel()), stored: c.stored,
-	}
+	t := &tester{gates: c.Gates, classes: classes{}, cel: dracel.NewCache(1000, c.Gates.cel()), stored: c.stored}
 	for i, class := range c.Classes {
 		t.classes[class.Name] = &c.Classes[i]
 	}
-	for _, rule := range c.TaintRules {
-		t.rules[rule.Name] = rule.Spec
-	}
+	t.setTaintRules(c.taintRules)
 	t.held = t.heldBy(c.stored)
 	return t
 }
@@ -100,7 +97,7 @@ func (c *Cluster) Try(ctx context.Context, claims []Claim, together bool) ([]Res
 		testers = append(testers, t.releasing(pod))
 	}
 	for node := range c.nodesWithWholePools() {
-		s := t.site(node)
+		s := t.site(ctx, node)
 		for pod, tester := range testers {
 			first := pod * perPod
 			onNode, err := tester.tryNode(ctx, s, claims[first:first+perPod])

@@ -17,10 +17,15 @@ func APIVersions() []string {
 	return []string{nfd.SchemeGroupVersion.String(), inventory.OpenShiftAPIVersion}
 }
 
+// MisprintedAPIVersion is what OpenShift's manual writes for a NodeFeatureRule, although
+// its operator's CRD has only v1alpha1. Such a rule is read, and lint warns.
+const MisprintedAPIVersion = "nfd.openshift.io/v1"
+
 // Read returns the objects in files and directories, as written and in the order
 // written. Objects of other kinds are passed over, as a repository holds many.
 func Read(reader manifest.Reader, paths []string) ([]Object, error) {
 	var found collection
+	reader.Wanted = []string{"NodeFeature", "nfd.", "matchFeatures", "matchAny", "matchOn", "custom:"}
 	err := reader.Read(paths, found.add)
 	if err == nil && len(found) == 0 {
 		err = fmt.Errorf("no %s or %s in %s, and no sources.custom of nfd-worker", KindRule, KindGroup, strings.Join(paths, ", "))
@@ -57,7 +62,7 @@ func RulesPath(kind string) manifest.Path {
 
 func readRuleObject(doc *manifest.Document) Object {
 	o := Object{Kind: KindRule, Name: doc.Name, Source: doc}
-	if doc.APIVersion == inventory.OpenShiftAPIVersion {
+	if doc.APIVersion == inventory.OpenShiftAPIVersion || doc.APIVersion == MisprintedAPIVersion {
 		// There the kind has a namespace and a status.
 		var v struct {
 			nfd.NodeFeatureRule

@@ -115,7 +115,7 @@ func (o Object) Accepted() error {
 func (o Object) check() error {
 	switch {
 	case o.Kind == KindWorker:
-	case !slices.Contains(APIVersions(), o.Source.APIVersion):
+	case !slices.Contains(APIVersions(), o.Source.APIVersion) && o.Source.APIVersion != MisprintedAPIVersion:
 		return fmt.Errorf("apiVersion must be %s", strings.Join(APIVersions(), " or "))
 	case len(validation.IsDNS1123Subdomain(o.Name)) > 0:
 		return errors.New("metadata.name is missing or not a legal name")

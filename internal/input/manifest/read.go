@@ -50,6 +50,9 @@ type Reader struct {
 	// Note is told what is passed over: a template in a directory, and a field of
 	// another release of Kubernetes. Without Note, those are errors.
 	Note func(string)
+	// Wanted holds words of which each file that matters has one. If it is set, a file
+	// in a directory that is at fault and has none of them is passed over with a note.
+	Wanted []string
 }
 
 // notes passes each kind of note on once, however many objects give cause for it.
@@ -79,7 +82,7 @@ func ReadStream(name string, r io.Reader, each func(*Document) error) error {
 // (standard input). A List counts as its items. Directories are searched in name
 // order for the files that IsManifestName accepts, unless they are hidden.
 func (r Reader) Read(paths []string, each func(*Document) error) error {
-	w := walker{each: each}
+	w := walker{wanted: r.Wanted, each: each}
 	if r.Note != nil {
 		w.notes = &notes{note: func(_, note string) { r.Note(note) }, seen: map[string]bool{}}
 	}
@@ -109,6 +112,7 @@ func IsManifestName(name string) bool {
 
 // walker reads the files of one call of Read.
 type walker struct {
+	wanted []string
 	notes *notes
 	each  func(*Document) error
 }
@@ -143,12 +147,22 @@ func (w walker) readDir(dir string) error {
 			return nil
 		}
 		path := filepath.Join(dir, name)
-		if err = w.readPath(path); errors.Is(err, ErrTemplate) && w.notes != nil {
+		if err = w.readPath(path); err != nil && w.notes != nil && (errors.Is(err, ErrTemplate) || w.isUnwanted(path)) {
 			w.notes.once(path, fmt.Sprintf("passed over %v", err))
 			return nil
 		}
 		return err
 	})
+}
+
+// isUnwanted reports whether a file is known to have none of the wanted words.
+func (w walker) isUnwanted(path string) bool {
+	if info, err := os.Stat(path); w.wanted == nil || err != nil || !info.Mode().IsRegular() || info.Size() > MaxObjectBytes {
+		return false
+	}
+	content, err := os.ReadFile(path)
+	ascii := strings.ReplaceAll(string(content), "\x00", "") // the file may be UTF-16
+	return err == nil && !slices.ContainsFunc(w.wanted, func(word string) bool { return strings.Contains(ascii, word) })
 }
 
 func (w walker) readStream(name string, r io.Reader) error {

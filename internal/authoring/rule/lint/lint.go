@@ -12,6 +12,7 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/authoring/rule"
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/guard"
+	"github.com/nodeslice/nodeslice/internal/input/inventory"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
 	"github.com/nodeslice/nodeslice/internal/text"
 )
@@ -136,7 +137,9 @@ func (l *linter) checkObject() {
 // checkHeader checks what a Kubernetes object has around its rules.
 func (l *linter) checkHeader() {
 	o := l.object
-	if !slices.Contains(rule.APIVersions(), o.Source.APIVersion) {
+	if o.Source.APIVersion == rule.MisprintedAPIVersion {
+		l.warn(place{}.field("apiVersion"), "syntax", "write apiVersion: "+inventory.OpenShiftAPIVersion, "OpenShift's manual has this version, but its operator serves a %s only in v1alpha1", o.Kind)
+	} else if !slices.Contains(rule.APIVersions(), o.Source.APIVersion) {
 		l.fail(place{}.field("apiVersion"), "syntax", "write apiVersion: "+nfd.SchemeGroupVersion.String(), "a %s has no such version", o.Kind)
 	}
 	if len(validation.IsDNS1123Subdomain(o.Name)) > 0 {
