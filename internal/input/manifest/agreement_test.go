@@ -73,6 +73,19 @@ func withoutRawJSON(object any) any {
 	return object
 }
 
+func TestOrdinaryTextIsWrittenAsByTheLibrary(t *testing.T) {
+	for c := ' '; c <= '~'; c++ {
+		for _, shape := range []string{"%c", "%ca", "a%c", "a%cb", "a %cb", "a%c b"} {
+			text := fmt.Sprintf(shape, c)
+			compact, _ := MarshalJSON(map[string]any{text: []string{text}, "text": text})
+			got, err := toYAML(compact)
+			if want, _ := libraryYAML(compact); err != nil || !bytes.Equal(got, want) {
+				t.Errorf("got %q, %v, want %q", got, err, want)
+			}
+		}
+	}
+}
+
 // FuzzLayout shows that the writers' bytes are those of encoding/json and the YAML library.
 func FuzzLayout(f *testing.F) {
 	for _, s := range []string{

@@ -11,6 +11,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+const jsonSpace = " \t\r\n"
+
 // readJSON cuts the input into objects. It checks their syntax and reads their
 // outlines, and leaves the rest to whoever decodes them, on any core.
 func (s *stream) readJSON(in io.Reader) error {
@@ -22,7 +24,7 @@ func (s *stream) readJSON(in io.Reader) error {
 			return nil
 		case err != nil:
 			// A comment or a "---" line starts YAML.
-			rest := bytes.TrimLeft(p.held.Bytes(), " \t\r\n")
+			rest := bytes.TrimLeft(p.held.Bytes(), jsonSpace)
 			if bytes.HasPrefix(rest, []byte("#")) || bytes.HasPrefix(rest, []byte("-")) {
 				return s.readYAML(io.MultiReader(bytes.NewReader(rest), in), p.lineAt(p.end()-int64(len(rest)))-1)
 			}
@@ -106,7 +108,8 @@ func (s *stream) failJSON(p *jsonParser, err error) error {
 	var syntax *jsontext.SyntacticError
 	switch {
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		err = fmt.Errorf("line %d: the JSON ends too early", p.lineAt(p.decoder.InputOffset()))
+		last := p.start + int64(len(bytes.TrimRight(p.held.Bytes(), jsonSpace)))
+		err = fmt.Errorf("line %d: the JSON ends too early", p.lineAt(last))
 	case errors.As(err, &syntax):
 		offset, cause := syntax.ByteOffset, syntax.Err
 		// The standard library says more plainly what it expected, as after a last comma.

@@ -105,6 +105,11 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"kind: caf\xe9":                            `not UTF-8 or UTF-16 text`,
 		"{\"kind\": \"caf\xe9\"}":                  `not UTF-8 or UTF-16 text`,
 		"{\"items\": [{},\n{\"kind\":":             `in: document 2: line 2: the JSON ends too early`,
+		"{\"kind\": \"A\",\n\"cou":                 `line 2: the JSON ends too early`,
+		"[{},\n{\"kind\": \"A\",\n}]":              `document 2: line 3: not valid JSON: invalid character '}'`,
+		"[{}\n{}]":                                 `document 2: line 2: not valid JSON: invalid character '{'`,
+		`{"values": {"a": null}}`:                  `values.a: no value where text belongs`,
+		`{"size": "1e-999999999"}`:                 `out of range`,
 		`{"kind": "A",}`:                           `not valid JSON`,
 		"parts: &a [{parts: *a}]":                  `aliases expand past the limit`,
 		"&a {<<: *a}":                              `aliases expand past the limit`,
@@ -195,11 +200,16 @@ func FuzzWrite(f *testing.F) {
 
 // FuzzRead shows that no input crashes the reader, and that each error names the file.
 func FuzzRead(f *testing.F) {
-	for _, s := range []string{"items:\n- kind: A\n  size: 1Gi\n", `{"items": [{"parts": [{"count": 1}]}]}`, "parts: [&a {}, {<<: [*a]}]\n---\n[]"} {
+	for _, s := range []string{"items:\n- kind: A\n  size: 1Gi\n", `{"items": [{"parts": [{"count": 1}]}]}`, "parts: [&a {}, {<<: [*a]}]\n---\n[]", "{{ a }}"} {
 		f.Add(s)
 	}
 	f.Fuzz(func(t *testing.T, input string) {
-		if _, err := readThings(strings.NewReader(input)); err != nil && !strings.HasPrefix(err.Error(), "in: document ") {
+		_, err := readThings(strings.NewReader(input))
+		place := "in: document "
+		if errors.Is(err, ErrTemplate) { // which is true of a whole file
+			place = "in: line "
+		}
+		if err != nil && !strings.HasPrefix(err.Error(), place) {
 			t.Errorf("the error does not say where: %v", err)
 		}
 	})
