@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -63,7 +64,7 @@ func (s *SMI) Discover(ctx context.Context, host *source.Host) (nfd.Features, er
 		report, err = s.ask(ctx)
 	}
 
-	host.Readings.SMI = &reading.SMI{GPUs: report.GPUs}
+	host.Readings.SMI = &reading.SMI{GPUs: report.GPUs, Lost: report.Lost}
 	switch {
 	case err != nil:
 		host.Readings.SMI.Unavailable = snapshot.fail(err)
@@ -152,13 +153,27 @@ func (s *SMI) finish(report smi.Report, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.err = err; err == nil {
-		s.report = report
+		s.report = withEarlierGPUs(report, s.report)
 	}
 	if took := time.Since(s.started); s.From == Run && took > time.Second {
 		s.next = time.Now().Add(min(restFactor*took, maxRest))
 	}
 	close(s.running)
 	s.running = nil
+}
+
+// withEarlierGPUs keeps what is known of the GPUs that a report leaves out because one
+// is lost, so that their devices keep their attributes.
+func withEarlierGPUs(report, earlier smi.Report) smi.Report {
+	if len(report.Lost) == 0 {
+		return report
+	}
+	for _, gpu := range earlier.GPUs {
+		if !slices.ContainsFunc(report.GPUs, func(g smi.GPU) bool { return g.Address == gpu.Address }) {
+			report.GPUs = append(report.GPUs, gpu)
+		}
+	}
+	return report
 }
 
 func (s *SMI) query(ctx context.Context) (smi.Report, error) {

@@ -11,6 +11,8 @@ import (
 // SMI is what nvidia-smi said.
 type SMI struct {
 	GPUs []smi.GPU
+	// Lost has the addresses of the GPUs that it cannot reach.
+	Lost []string
 	// Unavailable, if set, says why it cannot be asked now. GPUs is then its last answer.
 	Unavailable string
 }

@@ -30,11 +30,15 @@ func checkSMI(r *Report, m *machine) {
 		r.hold("", "the accelerators could not be listed", checks...)
 	default:
 		for _, d := range gpus {
-			if gpu, ok := m.SMI.GPU(d); ok {
+			switch gpu, ok := m.SMI.GPU(d); {
+			case slices.Contains(m.SMI.Lost, d.PCIAddress()):
+				r.add(aboutDevice(d, schema.CheckGPURecovery, schema.Failed, "%s does not answer nvidia-smi, and needs a reboot."))
+				r.hold(d.PCIAddress(), "", schema.CheckGPUECC, schema.CheckGPURemapFailed, schema.CheckGPURemapPending, schema.CheckGPUFabric)
+			case ok:
 				checkSMIMemory(r, d, gpu)
 				checkFabric(r, d, gpu)
 				checkRecoveryAction(r, d, gpu.RecoveryAction)
-			} else {
+			default:
 				r.hold(d.PCIAddress(), "nvidia-smi does not list the GPU", checks...)
 			}
 		}

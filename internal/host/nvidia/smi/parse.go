@@ -20,6 +20,9 @@ import (
 // MaxBytes is the largest report. One of eight B200s has 350 KiB.
 const MaxBytes = 16 << 20
 
+// maxLostLines is far more than a machine has GPUs.
+const maxLostLines = 1024
+
 var errTooLarge = fmt.Errorf("larger than %d MiB, the limit for nvidia-smi's XML", MaxBytes>>20)
 
 // Parse reads a report. Of several in a row, as `nvidia-smi -l` prints, the last counts.
@@ -35,6 +38,11 @@ func Parse(data []byte) (Report, error) {
 	processes := regexp.MustCompile(`(?s)<processes>.*?</processes>|<accounted_processes>.*?</accounted_processes>`)
 	document := processes.ReplaceAllLiteralString(string(data), "")
 	start := strings.LastIndex(document, "<nvidia_smi_log")
+	// What was said during an earlier report no longer counts.
+	report := lostGPUs(document[strings.LastIndex(document[:max(start, 0)], "</nvidia_smi_log>")+1:])
+	if start < 0 && len(report.Lost) > 0 {
+		return report, nil // older drivers then describe no GPU at all
+	}
 	if start < 0 {
 		// Without a driver, nvidia-smi prints a sentence.
 		line, _, _ := strings.Cut(strings.TrimSpace(document), "\n")
@@ -58,7 +66,7 @@ func Parse(data []byte) (Report, error) {
 	case err != nil:
 		return Report{}, fmt.Errorf("the XML is damaged: %w", err)
 	}
-	report := Report{XML: xml.Header + document[:decoder.InputOffset()] + "\n"}
+	report.XML += xml.Header + document[:decoder.InputOffset()] + "\n"
 	for _, g := range log.GPUs {
 		gpu := g.gpu()
 		if gpu.Address == "" {
@@ -67,6 +75,20 @@ func Parse(data []byte) (Report, error) {
 		report.GPUs = append(report.GPUs, gpu)
 	}
 	return report, nil
+}
+
+// lostGPUs finds the lines that nvidia-smi prints, before its XML or within it, in place
+// of a GPU that no longer answers.
+func lostGPUs(output string) Report {
+	line := regexp.MustCompile(`(?m)^\s*(Unable to determine the device handle for GPU ?(?:\d+: )?([[:xdigit:]:.]+): (?:Unknown Error|GPU is lost))`)
+	var report Report
+	for _, match := range line.FindAllStringSubmatch(output, maxLostLines) {
+		if address := pciAddress(match[2]); address != "" && !slices.Contains(report.Lost, address) {
+			report.Lost = append(report.Lost, address)
+			report.XML += match[1] + "\n"
+		}
+	}
+	return report
 }
 
 // value is an element's text. Any element may hold words such as "N/A" in place of its value.

@@ -4,7 +4,10 @@ package smi
 // Report is what nvidia-smi says of a machine's GPUs.
 type Report struct {
 	GPUs []GPU
-	// XML is the document in UTF-8, without its lists of processes.
+	// Lost has the addresses of the GPUs that it says it cannot reach.
+	Lost []string
+	// XML is the document in UTF-8, without its lists of processes. A line before it
+	// names each lost GPU.
 	XML string
 }
 

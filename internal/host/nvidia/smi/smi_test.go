@@ -77,6 +77,27 @@ func TestFilesAsTheyAreSaved(t *testing.T) {
 	}
 }
 
+func TestLostGPUs(t *testing.T) {
+	const unable = "Unable to determine the device handle for GPU"
+	lost := []string{"0000:af:00.0"}
+	for output, want := range map[string][]string{
+		unable + " 0000:AF:00.0: GPU is lost.  Reboot the system to recover this GPU\n":                    lost,
+		unable + "0000:AF:00.0: Unknown Error\n" + document(memory):                                        lost,
+		strings.Replace(document(memory), "</gpu>", "</gpu>\n"+unable+"3: 0000:AF:00.0: Unknown Error", 1): lost,
+		unable + "0000:AF:00.0: Insufficient Permissions\n" + document(memory):                             nil,
+		unable + "0000:AF:00.0: Unknown Error\n" + document("") + document(memory):                         nil,
+		document("<processes>\n" + unable + "0000:AF:00.0: Unknown Error</processes>"):                     nil,
+	} {
+		report, err := Parse([]byte(output))
+		if err != nil || !reflect.DeepEqual(report.Lost, want) {
+			t.Errorf("%q: got %v, %v; want %v", output, report.Lost, err, want)
+		}
+		if kept, err := Parse([]byte(report.WithoutIdentifiers())); err != nil || !reflect.DeepEqual(kept, report) {
+			t.Errorf("%q: a snapshot gives %+v, %v; want %+v", output, kept, err, report)
+		}
+	}
+}
+
 func TestBadReports(t *testing.T) {
 	for content, want := range map[string]string{
 		"\n":                                      "empty",

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// lineForms recognises what dmesg, journalctl, syslog and /dev/kmsg put before a
-// message of the kernel's. Nothing else may stand there: so a line that a process
+// lineForms recognises what dmesg, journalctl, syslog, Talos and /dev/kmsg put before
+// a message of the kernel's. Nothing else may stand there: so a line that a process
 // logged, or that only quotes a message, is not taken for one.
 type lineForms struct {
 	prefix, kmsg, colour, field *regexp.Regexp
@@ -17,16 +17,17 @@ func newLineForms() lineForms {
 	const (
 		priority = `<[0-7]>|kern *: *[a-z]+ *: ` // dmesg --raw and --decode
 		clock    = `\d\d:\d\d:\d\d(?:[.,]\d+)?`
-		date     = `\d{4}-\d\d-\d\dT` + clock + `(?:Z|[+-]\d\d:?\d\d)?` + // ISO 8601
+		date     = `\d{4}-\d\d-\d\d[T ]` + clock + `(?:Z|[+-]\d\d:?\d\d)?` + // ISO 8601
 			`|[\pL.]+ \d{4}-\d\d-\d\d ` + clock + ` [\w+-]+` + // journalctl -o short-full
 			`|[\pL\d.]+ +\d\d? ` + clock + // syslog, and journalctl -o short
-			`|\d+\.\d+` // journalctl -o short-unix
+			`| *\d+\.\d+` // journalctl -o short-unix
 		// Uptime, a date, a delta or a caller's id.
 		brackets = `(?:\[[\pL\d .,:+<>*-]*[\d>*] *\] ?)*`
-		sender   = `(?:[\w.-]+ )?kernel: `
+		sender   = `(?:[\w.-]+ )?(?:kern\.[a-z]+ )?kernel: ` // BusyBox's syslog names the facility
+		talos    = `(?:[\w.:-]+: )?kern: +[a-z]+: \[[\dTZ.:+-]+\]: `
 	)
 	return lineForms{
-		prefix: regexp.MustCompile(`^(?:` + priority + `)?(?:(?:` + date + `) )?` + brackets + `(?:` + sender + brackets + `)?`),
+		prefix: regexp.MustCompile(`^` + talos + `|^(?:` + priority + `)?(?:(?:` + date + `) )?` + brackets + `(?:` + sender + brackets + `)?`),
 		kmsg:   regexp.MustCompile(`^[0-7],\d+,\d+,[^;]*;`),
 		colour: regexp.MustCompile(`\x1b\[[\d;]*m`),
 		field:  regexp.MustCompile(`^\s*(?:(MESSAGE|_TRANSPORT)=|"(MESSAGE|_TRANSPORT|msg|pri|fac)" ?: )(.*)`),
@@ -73,8 +74,7 @@ func (f lineForms) addField(e *entry, line string) bool {
 	}
 	name, value := match[1]+match[2], match[3]
 	if match[2] != "" {
-		value = strings.TrimSuffix(value, ",")
-		_ = json.Unmarshal([]byte(value), &value) // a number stays as it is
+		value = jsonText(strings.TrimSuffix(value, ","))
 	}
 	switch name {
 	case "MESSAGE", "msg":
@@ -93,13 +93,26 @@ func (f lineForms) addField(e *entry, line string) bool {
 func jsonEntry(line string) (entry, bool) {
 	object := strings.TrimPrefix(strings.TrimPrefix(line, "data: "), "\x1e")
 	var fields struct {
-		Message   string `json:"MESSAGE"`
-		Transport string `json:"_TRANSPORT"`
-		Cursor    string `json:"__CURSOR"`
+		Message   json.RawMessage `json:"MESSAGE"`
+		Transport string          `json:"_TRANSPORT"`
+		Cursor    string          `json:"__CURSOR"`
 	}
 	if !strings.HasPrefix(object, "{") || json.Unmarshal([]byte(object), &fields) != nil {
 		return entry{}, false
 	}
 	// The fields come in a new order each time, so the line itself identifies nothing.
-	return entry{fields.Message, fields.Cursor + fields.Message, fields.Transport != "" && fields.Transport != "kernel"}, true
+	message := jsonText(string(fields.Message))
+	return entry{message, fields.Cursor + message, fields.Transport != "" && fields.Transport != "kernel"}, true
+}
+
+// jsonText returns the text of a field's value, and a number as it is. journalctl
+// prints a list of bytes for a message that has a control character, which a process
+// can bring about with its name.
+func jsonText(value string) string {
+	var raw []byte
+	if strings.HasPrefix(value, "[") && json.Unmarshal([]byte(value), &raw) == nil {
+		return string(raw)
+	}
+	_ = json.Unmarshal([]byte(value), &value)
+	return value
 }

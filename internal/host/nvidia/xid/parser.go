@@ -80,7 +80,10 @@ func (p *parser) endLine() {
 		p.entry.text = strings.TrimSuffix(trimmed, ",")
 	}
 	mayBeField := strings.Contains(line, "MESSAGE") || strings.Contains(line, "_TRANSPORT") || strings.HasPrefix(strings.TrimSpace(line), `"`)
-	if mayBeField && p.forms.addField(&p.entry, line) || !mentionsNVIDIA(line) {
+	if mayBeField && p.forms.addField(&p.entry, line) {
+		return
+	}
+	if !mentionsNVIDIA(line) && !hasMessageInBytes(line) {
 		return
 	}
 	if e, ok := jsonEntry(line); ok {
@@ -92,6 +95,10 @@ func (p *parser) endLine() {
 
 func mentionsNVIDIA(line string) bool {
 	return strings.Contains(line, "NVRM: ") || strings.Contains(line, "SXid (")
+}
+
+func hasMessageInBytes(line string) bool {
+	return strings.Contains(line, `"MESSAGE":[`) || strings.Contains(line, `"MESSAGE": [`) || strings.Contains(line, `"MESSAGE" : [`)
 }
 
 func (p *parser) endEntry() {

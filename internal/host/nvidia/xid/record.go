@@ -70,13 +70,21 @@ func (m messages) parse(message string) (Event, bool) {
 		return Event{}, false
 	}
 	event, rest := Event{Address: address(match), Code: number(match[5], 10)}, match[6]
-	if word := m.fatality.FindStringSubmatch(rest); word != nil && isNVLink5(event.Code) {
+	if word := m.fatality.FindStringSubmatch(rest); word != nil && isNVLink5(event.Code) && !endsInName(rest) {
 		event.Fatal = word[1] != ""
 	}
 	if action := m.recovery.FindStringSubmatch(rest); action != nil && event.Code == codeRecovery {
 		event.Recovery = number(action[1], 16)
 	}
 	return event, true
+}
+
+// endsInName reports whether a message may end in a process's name. dmesg prints it so
+// if the name has a line break, and the last word is then the process's own.
+func endsInName(message string) bool {
+	const longestName = 15
+	_, name, found := strings.Cut(message, " name=")
+	return found && len(name) <= longestName
 }
 
 // address spells a match's first four groups as the kernel does. An Xid names no function.
