@@ -15,6 +15,7 @@ import (
 	"github.com/nodeslice/nodeslice/internal/host/pcibus"
 	"github.com/nodeslice/nodeslice/internal/host/slots"
 	"github.com/nodeslice/nodeslice/internal/host/smbios"
+	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 )
 
 // patience is how long a single probe waits for one device to answer.
@@ -100,7 +101,7 @@ func (h *Host) AllPCI() (*PCIBus, error) {
 // a directory would hold.
 func (h *Host) Exported(dir, what string) error {
 	if tool := h.Export(); tool != "" && !h.Has(dir) {
-		return fmt.Errorf("this %s export has no %s", tool, what)
+		return sysfs.NotExportedError{Tool: tool, What: what}
 	}
 	return nil
 }

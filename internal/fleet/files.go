@@ -84,7 +84,7 @@ func (l *Loader) readFile(ctx context.Context, inv *inventory.Inventory, in inpu
 	}
 	var readErr error
 	documents := func(yield func(*manifest.Document) bool) {
-		readErr = manifest.Read([]string{in.path}, l.Stdin, func(doc *manifest.Document) error {
+		readErr = in.readDocuments(func(doc *manifest.Document) error {
 			f.hasKinds = f.hasKinds || doc.Kind != ""
 			if !yield(doc) {
 				return errStopped

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,6 +22,8 @@ type input struct {
 	probed   bool
 	// listed is true for a file that was found in a directory.
 	listed bool
+	// stream is set for standard input and pipes.
+	stream io.Reader
 	// err says why it cannot be opened.
 	err error
 }
@@ -34,23 +37,23 @@ func (s Selection) arguments() []string {
 }
 
 // inputs lists what the arguments name, in order.
-func (s Selection) inputs() ([]input, error) {
-	if len(s.Machines) == 0 {
-		return []input{{path: s.arguments()[0], probed: true}}, nil
+func (l *Loader) inputs() ([]input, error) {
+	if len(l.Machines) == 0 {
+		return []input{{path: l.arguments()[0], probed: true}}, nil
 	}
 	var inputs []input
 	seen := map[string]bool{}
-	for i, argument := range s.Machines {
+	for i, argument := range l.Machines {
 		if argument == "" {
 			return nil, errors.New("an empty argument names no machine (this machine is /)")
 		}
-		if argument == StandardInput && s.Apart && slices.Index(s.Machines, argument) < i {
+		if argument == StandardInput && l.Apart && slices.Index(l.Machines, argument) < i {
 			return nil, errors.New("only one input can be standard input")
 		}
 		for _, found := range find(argument) {
-			if path := filepath.Clean(found.path); s.Apart || !seen[path] {
+			if path := filepath.Clean(found.path); l.Apart || !seen[path] {
 				found.argument, seen[path] = i, true
-				inputs = append(inputs, found)
+				inputs = append(inputs, l.openStream(found))
 			}
 		}
 	}

@@ -44,8 +44,7 @@ type Machine struct {
 type Selection struct {
 	// Machines are paths or, with Cluster, the names and patterns of nodes.
 	Machines []string
-	// Root is a capture. Unlike one in Machines, it may be a pipe, and in an inventory
-	// it has this host's name.
+	// Root is a capture. Unlike one in Machines, it has this host's name in an inventory.
 	Root    string
 	Cluster bool
 	// Node picks one node out of many, or names the only one.

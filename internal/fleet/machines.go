@@ -7,7 +7,6 @@ import (
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/nodeslice/nodeslice/internal/host/exports"
 	"github.com/nodeslice/nodeslice/internal/parallel"
 )
 
@@ -27,7 +26,16 @@ func Each[T any](ctx context.Context, l *Loader, work func(Machine) (T, error), 
 	if err != nil {
 		return err
 	}
+	l.noteUnusedSources(entries)
 	return each(ctx, l, entries, work, use)
+}
+
+// noteUnusedSources keeps a saved machine from passing for one whose log was read.
+func (l *Loader) noteUnusedSources(entries []entry) {
+	given := l.Config.Probe.NVIDIASMI != "" || l.Config.Probe.KernelLog != ""
+	if given && slices.ContainsFunc(entries, func(e entry) bool { return !e.probed }) {
+		l.Note("nvidia-smi and the kernel's log are read only for machines that are probed, not for NodeFeatures")
+	}
 }
 
 // One returns the only machine of the selection.
@@ -41,6 +49,7 @@ func (l *Loader) One(ctx context.Context) (Machine, error) {
 	case len(entries) > 1:
 		return Machine{}, fmt.Errorf("the input has %d machines, such as %s and %s: choose one with --node-name", len(entries), entries[0].name, entries[1].name)
 	}
+	l.noteUnusedSources(entries)
 	l.Progress("machines", 0, 1)
 	m, err := l.open(ctx, entries[0])
 	for _, note := range m.Notes {
@@ -150,13 +159,13 @@ func (l *Loader) open(ctx context.Context, e entry) (Machine, error) {
 		}
 		return m, nil
 	}
-	root, err := exports.Open(e.path)
+	root, err := e.openMachine()
 	if err != nil {
 		return m, err
 	}
 	m.Outcome, err = l.prober.Look(ctx, root)
 	if err != nil && len(l.Machines) > 0 {
-		err = fmt.Errorf("%s: %w", e.path, err)
+		err = fmt.Errorf("%s: %w", m.Source, err)
 	}
 	return m, err
 }

@@ -16,6 +16,9 @@ func (l *Loader) captureName(path string) string {
 		name, _ := l.DefaultNode()
 		return cmp.Or(name, "localhost")
 	}
+	if path == StandardInput {
+		return "stdin"
+	}
 	if absolute, err := filepath.Abs(path); err == nil { // for "."
 		path = absolute
 	}

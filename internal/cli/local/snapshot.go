@@ -2,6 +2,7 @@ package local
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +27,9 @@ output. Every command that reads machines can then use it in this one's place.`,
 			toFile := len(args) == 1 && args[0] != "-"
 			if !toFile && a.Screen().Width > 0 {
 				return errors.New("a snapshot is an archive: name a file, or redirect standard output")
+			}
+			if toFile && exports.IsExport(args[0]) {
+				return fmt.Errorf("%s is a tool's export, and the snapshot would replace it: to capture it, give it with -f", args[0])
 			}
 			machine, err := exports.Open(root)
 			if err != nil {

@@ -26,8 +26,8 @@ const (
 	maxObjects = 500_000
 )
 
-// headSize is how much of a file tells its format. XML may start with a licence.
-const headSize = 16 << 10
+// HeadSize is how much of a file tells its format. XML may start with a licence.
+const HeadSize = 16 << 10
 
 var errCut = errors.New("the file is cut short")
 
@@ -62,35 +62,44 @@ func asUTF8(r io.Reader) io.Reader {
 
 // Open opens a directory, an archive or an export. The empty name is the live machine.
 func Open(name string) (*sysfs.Root, error) {
-	root, err := open(name)
-	if err != nil || !root.Has(sysfs.SosCommands) {
-		return root, err
-	}
-	if root, err = completeSosreport(root); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return root, nil
-}
-
-func open(name string) (*sysfs.Root, error) {
 	if info, err := os.Stat(name); err != nil || info.IsDir() {
-		return sysfs.Open(name)
+		root, err := sysfs.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		return complete(name, root)
 	}
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, errors.Unwrap(err))
 	}
 	defer file.Close()
-	return read(name, file)
+	return Read(name, file)
 }
 
-// read reads an archive or an export from a stream, which messages call name.
-func read(name string, r io.Reader) (*sysfs.Root, error) {
-	stream := bufio.NewReaderSize(r, headSize)
-	head, _ := stream.Peek(headSize) // reading gives the error again
+// complete adds to a sosreport what its commands tell, and leaves any other root as it is.
+func complete(name string, root *sysfs.Root) (*sysfs.Root, error) {
+	if !root.Has(sysfs.SosCommands) {
+		return root, nil
+	}
+	root, err := completeSosreport(root)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return root, nil
+}
+
+// Read reads an archive or an export from a stream, which messages call name.
+func Read(name string, r io.Reader) (*sysfs.Root, error) {
+	stream := bufio.NewReaderSize(r, HeadSize)
+	head, _ := stream.Peek(HeadSize) // reading gives the error again
 	f := formatOf(head)
 	if f == nil {
-		return sysfs.ReadArchive(name, stream)
+		root, err := sysfs.ReadArchive(name, stream)
+		if err != nil {
+			return nil, err
+		}
+		return complete(name, root)
 	}
 	root, err := f.read(name, stream)
 	if err != nil {
@@ -128,14 +137,27 @@ func IsMachine(name string) bool {
 		_, err = sysfs.Open(name)
 		return err == nil
 	}
-	if err != nil || !info.Mode().IsRegular() {
-		return false
+	return StartsLikeMachine(headOf(name))
+}
+
+// IsExport reports whether a file is hwloc's XML or ghw's JSON.
+func IsExport(name string) bool { return formatOf(headOf(name)) != nil }
+
+// StartsLikeMachine reports whether a stream whose first HeadSize bytes are given is for Read.
+func StartsLikeMachine(head []byte) bool {
+	return sysfs.IsArchive(head) || formatOf(head) != nil
+}
+
+// headOf returns the start of a regular file, or nothing.
+func headOf(name string) []byte {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return nil
 	}
 	file, err := os.Open(name)
 	if err != nil {
-		return false
+		return nil
 	}
 	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, headSize)) // what cannot be read is no machine
-	return sysfs.IsArchive(head) || formatOf(head) != nil
+	head, _ := io.ReadAll(io.LimitReader(file, HeadSize)) // what cannot be read is no machine
+	return head
 }

@@ -57,7 +57,7 @@ func TestSosreportWithoutLspci(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, sysfs.SosLspci), []byte("lspci: command not found\n"), 0o644))
 	outcome := look(t, open(t, dir))
 	want{"gpus": "", "disks": "1"}.Check(t, outcome.Spec.Features.Attributes[schema.Summary].Elements)
-	if note := "sources pci, accelerator failed, so their features are missing: this sosreport export has no PCI devices"; !slices.Contains(outcome.Notes, note) {
+	if note := "this sosreport export has no PCI devices, so those features are left out"; !slices.Contains(outcome.Notes, note) {
 		t.Errorf("the notes are %q, want %q", outcome.Notes, note)
 	}
 }

@@ -24,6 +24,13 @@ func (r *Root) Export() string {
 	return r.String(exportFile)
 }
 
+// NotExportedError says that an export lacks a kind of device, such as "disks".
+type NotExportedError struct{ Tool, What string }
+
+func (e NotExportedError) Error() string {
+	return fmt.Sprintf("this %s export has no %s", e.Tool, e.What)
+}
+
 // Builder writes what an export tells as the files that Linux would have for it,
 // in memory. Names and targets are relative to the root, and pass through no link.
 type Builder struct {

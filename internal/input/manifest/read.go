@@ -93,13 +93,19 @@ func (r Reader) Read(paths []string, each func(*Document) error) error {
 		} else {
 			err = w.readPath(path)
 		}
-		if errors.Is(err, ErrTemplate) {
-			return fmt.Errorf("%w; render it first, as with helm template, and give - to read the result", err)
-		} else if err != nil {
-			return err
+		if err != nil {
+			return ExplainTemplate(err)
 		}
 	}
 	return nil
+}
+
+// ExplainTemplate adds to an ErrTemplate what to do about it.
+func ExplainTemplate(err error) error {
+	if errors.Is(err, ErrTemplate) {
+		return fmt.Errorf("%w; render it first, as with helm template, and give - to read the result", err)
+	}
+	return err
 }
 
 // IsManifestName reports whether a file in a directory is read: YAML, JSON, and
@@ -113,8 +119,8 @@ func IsManifestName(name string) bool {
 // walker reads the files of one call of Read.
 type walker struct {
 	wanted []string
-	notes *notes
-	each  func(*Document) error
+	notes  *notes
+	each   func(*Document) error
 }
 
 func (w walker) readPath(path string) error {

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/machine/check"
+	"github.com/nodeslice/nodeslice/internal/machine/words"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/source"
 )
@@ -103,12 +105,20 @@ func (p *Prober) Recheck(saved nfd.NodeFeatureSpec) Outcome {
 // failures has one line for each cause, as several sources may share it.
 func failures(results []Result) []string {
 	byCause := map[string][]string{}
+	var lacking sysfs.NotExportedError
+	var kinds []string
 	for _, result := range results {
-		if result.Err != nil {
+		if errors.As(result.Err, &lacking) {
+			kinds = append(kinds, lacking.What)
+		} else if result.Err != nil {
 			byCause[result.Err.Error()] = append(byCause[result.Err.Error()], result.Source)
 		}
 	}
 	var lines []string
+	if kinds = slices.Compact(slices.Sorted(slices.Values(kinds))); len(kinds) > 0 { // that is no failure
+		lacking.What = words.Or(kinds)
+		lines = append(lines, lacking.Error()+", so those features are left out")
+	}
 	for _, cause := range slices.Sorted(maps.Keys(byCause)) {
 		if names := byCause[cause]; len(names) == 1 {
 			lines = append(lines, fmt.Sprintf("source %s failed, so its features are missing: %s", names[0], cause))

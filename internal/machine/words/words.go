@@ -76,3 +76,11 @@ func Span(names []string) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// Or lists names as in "a, b or c".
+func Or(names []string) string {
+	if len(names) < 2 {
+		return strings.Join(names, "")
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
+}

@@ -8,7 +8,8 @@ while true; do
   wait $!
   status=$?
   # A whole report counts whatever the status, which a lost GPU makes non-zero.
-  if grep -q '</nvidia_smi_log>' "$REPORT.new"; then
+  # Older drivers then only name that GPU.
+  if grep -q -e '</nvidia_smi_log>' -e 'Unable to determine the device handle' "$REPORT.new"; then
     mv "$REPORT.new" "$REPORT"
   else
     echo "nvidia-smi ended with status $status: $(head -c 300 "$REPORT.new")" >&2
