@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+	kubectlyaml "sigs.k8s.io/yaml"
 )
 
 const (
@@ -71,6 +72,18 @@ func withoutRawJSON(object any) any {
 		o.SetManagedFields(nil)
 	}
 	return object
+}
+
+func TestUnmarshalerGetsWhatKubectlWouldSend(t *testing.T) {
+	for _, unquoted := range strings.Fields("yes No ON off y N True FALSE 0302 0o17 0x1F 0b11 1_000 +1 -010 1. .5 +1e3 09 1_0.5 ~ 1:30 0xFFFFFFFFFFFFFFFF") {
+		var got struct {
+			Value json.RawMessage `json:"value"`
+		}
+		err := ReadStream("in", strings.NewReader("value: ["+unquoted+"]"), func(doc *Document) error { return doc.Decode(&got) })
+		if want, _ := kubectlyaml.YAMLToJSON([]byte("[" + unquoted + "]")); err != nil || !bytes.Equal(got.Value, want) {
+			t.Errorf("%s: got %s, %v, want %s", unquoted, got.Value, err, want)
+		}
+	}
 }
 
 func TestOrdinaryTextIsWrittenAsByTheLibrary(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/resource"
-	kubectlyaml "sigs.k8s.io/yaml"
 
 	"github.com/nodeslice/nodeslice/internal/text"
 )
@@ -128,7 +127,7 @@ func (d *decoder) appendJSON(out []byte, n *yaml.Node) []byte {
 		case json.Valid([]byte(n.Value)):
 			out = append(out, n.Value...)
 		default:
-			out = append(out, kubectlJSON(n.Value)...)
+			out = append(out, kubectlJSON(n)...)
 		}
 	})
 	return out
@@ -136,10 +135,17 @@ func (d *decoder) appendJSON(out []byte, n *yaml.Node) []byte {
 
 // kubectlJSON returns what kubectl sends for an unquoted scalar: true for yes, and
 // 194 for 0302.
-func kubectlJSON(unquoted string) []byte {
-	converted, err := kubectlyaml.YAMLToJSON([]byte(unquoted))
+func kubectlJSON(unquoted *yaml.Node) []byte {
+	var value any
+	if isOldBool(unquoted.Value) {
+		value = new(bool) // the library reads these only where a boolean is asked for
+		_ = unquoted.Decode(value)
+	} else if unquoted.Decode(&value) != nil {
+		return quoteJSON(unquoted.Value)
+	}
+	converted, err := json.Marshal(value)
 	if err != nil { // JSON has no such value as .inf
-		return quoteJSON(unquoted)
+		return quoteJSON(unquoted.Value)
 	}
 	return converted
 }
