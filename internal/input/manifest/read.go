@@ -18,7 +18,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -178,7 +177,7 @@ func (w walker) readStream(name string, r io.Reader) error {
 func (s *stream) read(r io.Reader) error {
 	const headBytes = 64 << 10
 	limited := &io.LimitedReader{R: r, N: MaxInputBytes + 1}
-	utf8 := transform.NewReader(limited, transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator))
+	utf8 := transform.NewReader(limited, transform.Chain(unicode.BOMOverride(transform.Nop), new(utf8Text)))
 	in := bufio.NewReaderSize(utf8, headBytes)
 
 	head, err := in.Peek(headBytes)
