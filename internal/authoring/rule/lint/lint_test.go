@@ -190,6 +190,8 @@ func TestExpressions(t *testing.T) {
 		{"kernel.config", `X86: {op: In, value: [y]}`, "error syntax quote"},
 		{"kernel.config", `X86: {op: In, value: [on]}`, "error syntax quote"},
 		{"kernel.config", `CONFIG_X86: {op: Exists}`, "error unknown-element write X86"},
+		{"kernel.config", `preempt: {op: Exists}`, "error unknown-element write PREEMPT"},
+		{"system.osrelease", `version_id.major: {op: Exists}`, "error unknown-element write VERSION_ID.major"},
 		{"kernel.config", `NR_CPUS: {op: Gt, value: ["64"]}`, ""},
 		{"kernel.loadedmodule", `vfio-pci: {op: Exists}`, "error unknown-element write vfio_pci"},
 		{"kernel.version", `full: {op: Ge, value: ["6.8"], type: version}`, ""},

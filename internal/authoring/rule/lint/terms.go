@@ -164,7 +164,13 @@ func (l *linter) checkElement(at place, f *feature, name string) (element, bool)
 func respell(feature, name string) (right, why string) {
 	switch feature {
 	case "kernel.config":
+		if name == strings.ToLower(name) { // a few have some lower case, as MT76x2U does
+			return strings.TrimPrefix(strings.ToUpper(name), "CONFIG_"), "options are listed in capitals, and without CONFIG_"
+		}
 		return strings.TrimPrefix(name, "CONFIG_"), "options are listed without CONFIG_"
+	case "system.osrelease":
+		key, part, _ := strings.Cut(name, ".")
+		return strings.TrimSuffix(strings.ToUpper(key)+"."+strings.ToLower(part), "."), "the keys of os-release are in capitals"
 	case "kernel.loadedmodule":
 		return strings.ReplaceAll(strings.TrimSuffix(name, ".ko"), "-", "_"), "the kernel lists loaded modules with '_' for '-', and without .ko"
 	case "cpu.pstate":
