@@ -46,6 +46,9 @@ func ParseFormat(value string) (Format, error) {
 	}
 	name, source, _ := strings.Cut(value, "=")
 	language, fromFile := strings.CutSuffix(name, "-file")
+	if language == "custom-columns" || language == "name" { // kubectl's
+		return Format{}, fmt.Errorf("-o %s: choose columns with --columns, as in --columns node,name --no-headers", name)
+	}
 	if language != "jsonpath" && language != "go-template" {
 		return Format{}, fmt.Errorf("-o %s: want one of %s", name, strings.Join(Formats(), ", "))
 	}

@@ -46,7 +46,7 @@ func (t *Table) Finish() (Result, error) {
 	if err := t.checkNames(); err != nil {
 		return Result{}, err
 	}
-	r := Result{subject: t.subject, format: t.query.Format, rows: t.rows}
+	r := Result{subject: t.subject, format: t.query.Format}
 	names := t.query.Columns
 	switch {
 	case len(t.query.CountBy) > 0:
@@ -59,11 +59,10 @@ func (t *Table) Finish() (Result, error) {
 	}
 	if len(t.query.CountBy) > 0 {
 		r.columns = append(r.columns, t.countColumn())
-		for i, count := range t.counts {
-			t.rows[i] = append(t.rows[i], strconv.Itoa(count))
-		}
+		t.addCounts()
 	}
 	t.sort()
+	r.rows = t.rows
 
 	if n := len(t.undescribed); n > 0 && t.machines > 1 {
 		r.Notes = append(r.Notes, fmt.Sprintf("%s is unknown on %d of %d machines, such as %s", t.subject.Feature, n, t.machines, t.undescribed[0]))
@@ -71,9 +70,21 @@ func (t *Table) Finish() (Result, error) {
 		r.Notes = append(r.Notes, fmt.Sprintf("%s is unknown on %s", t.subject.Feature, t.undescribed[0]))
 	}
 	if len(t.rows) == 0 {
-		r.Notes = append(r.Notes, "no "+t.subject.Name+words.If(len(t.where) > 0, " match"))
+		r.Notes = append(r.Notes, "no "+t.subject.Name+words.If(len(t.where)+len(t.whereCount) > 0, " match"))
 	}
 	return r, nil
+}
+
+// addCounts ends each row with its count, and drops those whose count is not wanted.
+func (t *Table) addCounts() {
+	var rows [][]string
+	for i, cells := range t.rows {
+		count := strconv.Itoa(t.counts[i])
+		if !slices.ContainsFunc(t.whereCount, func(c condition) bool { return !c.holds(count) }) {
+			rows = append(rows, append(cells, count))
+		}
+	}
+	t.rows = rows
 }
 
 func (t *Table) column(name string) column {

@@ -40,7 +40,7 @@ func (t *Table) setOrder(sortBy []string) error {
 func (t *Table) sort() {
 	for _, key := range slices.Backward(t.order) {
 		c := t.countColumn()
-		if key.column != columnCount || len(t.query.CountBy) == 0 {
+		if !t.isCount(key.column) {
 			c = t.column(key.column)
 		}
 		compare := t.comparison(c)

@@ -31,7 +31,9 @@ type Table struct {
 	schema  schema.Table
 	columns schema.Feature // the subject's declared columns
 	where   []condition
-	order   []sortKey
+	// whereCount has the conditions on the column count, which apply once all is counted.
+	whereCount []condition
+	order      []sortKey
 	// named lists the columns that the query names.
 	named []string
 	// kept lists the columns to hold. It is nil if all are held.
@@ -66,7 +68,13 @@ func NewTable(subject Subject, query Query) (*Table, error) {
 		if err != nil {
 			return nil, err
 		}
-		t.where = append(t.where, conditions...)
+		for _, c := range conditions {
+			if t.isCount(c.column) {
+				t.whereCount = append(t.whereCount, c)
+			} else {
+				t.where = append(t.where, c)
+			}
+		}
 	}
 	for _, c := range t.where {
 		t.named = append(t.named, c.column)
@@ -98,10 +106,18 @@ func (t *Table) columnNames(names []string) []string {
 	return cleaned
 }
 
+// isCount reports whether a column is the one that --count-by adds.
+func (t *Table) isCount(column string) bool {
+	return column == columnCount && len(t.query.CountBy) > 0
+}
+
 // declared returns what the schema says of a column.
 func (t *Table) declared(column string) (schema.Element, bool) {
 	if column == columnNode {
 		return schema.Element{Name: columnNode, Type: schema.String}, true
+	}
+	if t.isCount(column) && !slices.Contains(t.query.CountBy, column) {
+		return schema.Element{Name: columnCount, Type: schema.Int}, true
 	}
 	if e, ok := t.columns.Element(column); ok && (e.Name == column || !strings.Contains(column, ".")) {
 		return e, true

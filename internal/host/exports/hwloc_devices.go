@@ -121,7 +121,7 @@ func (h hwloc) addOSDevices(devices []osDevice) {
 		case d.Subtype == "CXLMem":
 			hex := func(name string) string { return strconv.FormatInt(max(d.Infos.size(name), 0), 16) }
 			h.write("sys/bus/cxl/devices/"+d.Name, files{"ram/size": hex("CXLRAMSize"), "pmem/size": hex("CXLPMEMSize")})
-		case kind&osStorage != 0:
+		case kind&osStorage != 0 && !isNetworkVolume(info("Vendor")):
 			disks = append(disks, disk{d.function, d.Name, d.Infos.size("Size"), files{
 				"device/model": info("Model"), "device/rev": info("Revision"), "device/serial": info("SerialNumber"),
 			}})
@@ -155,7 +155,7 @@ func (h hwloc) addGPU(d osDevice, n int) {
 	case library == "nvml" || library == "cuda":
 		file := "proc/driver/nvidia/gpus/" + d.function + "/information"
 		if library == "nvml" || !h.Has(file) {
-			h.File(file, fields("Model", info("GPUModel"), "GPU UUID", info("NVIDIAUUID")))
+			h.File(file, fields("Model", info("GPUModel"), "GPU UUID", unlessBlanked(info("NVIDIAUUID"))))
 		}
 	case library == "rsmi":
 		h.write(dir, files{"product_name": info("GPUModel"), "unique_id": info("AMDUUID"), "serial_number": info("AMDSerial")})
@@ -169,4 +169,19 @@ func (h hwloc) addGPU(d osDevice, n int) {
 			"mem_banks/0/properties": "heap_type 1\nsize_in_bytes " + cmp.Or(number(d.Infos.size("RSMIVRAMSize")), "0"),
 		})
 	}
+}
+
+// unlessBlanked drops a UUID that was set to zeros before the export was published,
+// which all GPUs would share.
+func unlessBlanked(uuid string) string {
+	if strings.Trim(strings.TrimPrefix(uuid, "GPU-"), "0-") == "" {
+		return ""
+	}
+	return uuid
+}
+
+// isNetworkVolume knows the makers' names of Linux's iSCSI targets. hwloc does not say
+// how a disk is attached, and a live probe leaves such volumes out.
+func isNetworkVolume(vendor string) bool {
+	return slices.Contains([]string{"LIO-ORG", "IET", "SCST_BIO", "SCST_FIO"}, vendor)
 }

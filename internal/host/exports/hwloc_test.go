@@ -86,3 +86,15 @@ func TestAGPUsVFsAreNoGPUs(t *testing.T) {
 	machinetest.CheckInstances(t, featuresOf(t, save(t, export+"</object></topology>")).Instances[schema.Accelerator],
 		want{"address": "0000:08:00.0"}, want{"address": "0000:10:1c.0"}, want{"address": "0000:10:1d.0"})
 }
+
+func TestBlankedUUIDsAndNetworkVolumesAreLeftOut(t *testing.T) {
+	features := featuresOf(t, save(t, `<topology version="2.0"><object type="Machine" cpuset="0x1">
+		<object type="PCIDev" pci_busid="0000:08:00.0" pci_type="0302 [10de:2330] [10de:16c1] a1">
+			<object type="OSDev" name="nvml0" osdev_type="1"><info name="NVIDIAUUID" value="GPU-00000000-0000-0000-0000-000000000000"/></object>
+		</object>
+		<object type="OSDev" name="sda" osdev_type="0"><info name="Vendor" value="ATA"/></object>
+		<object type="OSDev" name="sdb" osdev_type="0"><info name="Vendor" value="LIO-ORG"/></object>
+	</object></topology>`))
+	machinetest.CheckInstances(t, features.Instances[schema.Accelerator], want{"address": "0000:08:00.0", "uuid": ""})
+	machinetest.CheckInstances(t, features.Instances[schema.Disk], want{"name": "sda"})
+}

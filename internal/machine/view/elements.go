@@ -10,9 +10,11 @@ import (
 	"github.com/nodeslice/nodeslice/internal/text"
 )
 
-// Elements is an attribute set or an instance. The text that its methods return
-// has no control characters.
+// Elements puts an attribute set or an instance into words. What a device is, it asks
+// schema.Device. The text that its methods return has no control characters.
 type Elements map[string]string
+
+func (e Elements) device() schema.Device { return schema.Device{Elements: e} }
 
 // Get returns an element's value, or "".
 func (e Elements) Get(name string) string {
@@ -21,7 +23,7 @@ func (e Elements) Get(name string) string {
 
 // Int returns an element's number, or -1.
 func (e Elements) Int(name string) int64 {
-	return schema.Device{Elements: e}.Int(name)
+	return e.device().Int(name)
 }
 
 // Say puts an element's value into a format, or returns "" if it is missing.
@@ -34,7 +36,7 @@ func (e Elements) Say(format, name string) string {
 
 // Label names the device.
 func (e Elements) Label() string {
-	return text.Printable(schema.Device{Elements: e}.Label())
+	return text.Printable(e.device().Label())
 }
 
 // Link is like "Gen4 x16", or "Gen4 x8/16" if only 8 of 16 lanes are in use.
@@ -76,7 +78,7 @@ func (e Elements) ShortProduct() string {
 }
 
 func (e Elements) model() string {
-	return cmp.Or(e.Get(schema.ElemModel), e.Get(schema.ElemDeviceName))
+	return text.Printable(e.device().Model())
 }
 
 func (e Elements) product(model string) string {
