@@ -10,9 +10,9 @@ import (
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/convert"
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/lint"
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
-	"github.com/nodeslice/nodeslice/internal/fleet/tally"
 	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
+	"github.com/nodeslice/nodeslice/internal/machine/words"
 )
 
 type ruleConvertFlags struct {
@@ -76,7 +76,7 @@ func (a *app) ruleConvert(flags ruleConvertFlags, args []string) error {
 				if err := lint.Write(a.Stderr, found); err != nil {
 					return err
 				}
-				a.Notef("%s/%s: not converted, since it has %s", o.Name, r.Name, tally.Count(len(found), "error"))
+				a.Notef("%s/%s: not converted, since it has %s", o.Name, r.Name, words.Count(len(found), "error"))
 				continue
 			}
 			classes, notes, err := converter.Rule(r)

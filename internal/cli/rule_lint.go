@@ -10,8 +10,8 @@ import (
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/lint"
 	"github.com/nodeslice/nodeslice/internal/cli/local"
 	"github.com/nodeslice/nodeslice/internal/cli/shell"
-	"github.com/nodeslice/nodeslice/internal/fleet/tally"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
+	"github.com/nodeslice/nodeslice/internal/machine/words"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
@@ -73,7 +73,7 @@ func (a *app) ruleLint(ctx context.Context, flags ruleFlags, args []string, stri
 		return err
 	}
 	errs := lint.Count(findings, lint.Error)
-	a.Notef("%s and %s in %s", tally.Count(errs, "error"), tally.Count(len(findings)-errs, "warning"), tally.Count(given, "object"))
+	a.Notef("%s and %s in %s", words.Count(errs, "error"), words.Count(len(findings)-errs, "warning"), words.Count(given, "object"))
 	if errs > 0 || strict && len(findings) > 0 {
 		return shell.ErrNo
 	}

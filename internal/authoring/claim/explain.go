@@ -12,7 +12,7 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/dynamic-resource-allocation/structured"
 
-	"github.com/nodeslice/nodeslice/internal/fleet/tally"
+	"github.com/nodeslice/nodeslice/internal/machine/words"
 )
 
 const fitsAlone = "it fits alone, but not with the pod's other claims"
@@ -113,7 +113,7 @@ func unmet(index int, c resourcev1.DeviceConstraint, candidates map[string][]dev
 		}
 		var values []string
 		for _, value := range slices.Sorted(maps.Keys(counts)) {
-			values = append(values, fmt.Sprintf("%s (%s)", value, tally.Count(counts[value], "device")))
+			values = append(values, fmt.Sprintf("%s (%s)", value, words.Count(counts[value], "device")))
 		}
 		parts = append(parts, fmt.Sprintf("%s can have %s", name, cmp.Or(strings.Join(values, " or "), "nothing")))
 	}

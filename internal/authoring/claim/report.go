@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/nodeslice/nodeslice/internal/fleet/tally"
+	"github.com/nodeslice/nodeslice/internal/machine/words"
 )
 
 // Write reports on claims for a person, by groups of nodes with the same result.
@@ -25,7 +26,7 @@ func Write(w io.Writer, results []Result, wide bool) error {
 				groups.Add(n.Name, "no fit", obstacles(p, n.Why)...)
 			}
 		}
-		verdict := fmt.Sprintf("fits on %d of %s", fitting, tally.Count(len(r.Nodes), "node"))
+		verdict := fmt.Sprintf("fits on %d of %s", fitting, words.Count(len(r.Nodes), "node"))
 		if !r.Fits {
 			verdict = "does not fit"
 		}

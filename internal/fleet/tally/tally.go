@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodeslice/nodeslice/internal/machine/words"
 	"github.com/nodeslice/nodeslice/internal/text"
 )
 
@@ -89,7 +90,7 @@ func (p *Printer) Groups(indent int, groups Groups) {
 			p.Line(indent, "and %d more (--wide lists all)", len(groups.list)-i)
 			return
 		}
-		p.Line(indent, "%s on %s: %s", g.heading, Count(len(g.nodes), "node"), p.Names(g.nodes))
+		p.Line(indent, "%s on %s: %s", g.heading, words.Count(len(g.nodes), "node"), p.Names(g.nodes))
 		p.Lines(indent+4, g.lines)
 	}
 }
@@ -100,12 +101,4 @@ func (p *Printer) Names(names []string) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNames], ", "), len(names)-maxNames)
-}
-
-// Count returns "1 node" or "2 nodes".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

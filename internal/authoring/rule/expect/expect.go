@@ -17,6 +17,7 @@ import (
 	"github.com/nodeslice/nodeslice/internal/authoring/rule/report"
 	"github.com/nodeslice/nodeslice/internal/fleet/tally"
 	"github.com/nodeslice/nodeslice/internal/input/manifest"
+	"github.com/nodeslice/nodeslice/internal/machine/words"
 )
 
 // Version is the only version of the file so far.
@@ -209,7 +210,7 @@ func Write(w io.Writer, misses []Miss, checked int, wide bool) error {
 	}
 	p.Groups(0, groups)
 	if len(misses) == 0 {
-		p.Line(0, "ok: all expectations hold on %s", tally.Count(checked, "node"))
+		p.Line(0, "ok: all expectations hold on %s", words.Count(checked, "node"))
 	}
 	return p.Flush()
 }

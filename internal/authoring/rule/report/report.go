@@ -11,6 +11,7 @@ import (
 
 	"github.com/nodeslice/nodeslice/internal/authoring/rule"
 	"github.com/nodeslice/nodeslice/internal/fleet/tally"
+	"github.com/nodeslice/nodeslice/internal/machine/words"
 )
 
 // Options shapes a report.
@@ -116,7 +117,7 @@ func changes(p *tally.Printer, results []rule.Result) {
 		}
 	}
 	p.Line(0, "")
-	p.Line(0, "%d of %s in the cluster would change.", changed, tally.Count(len(results), "node"))
+	p.Line(0, "%d of %s in the cluster would change.", changed, words.Count(len(results), "node"))
 	p.Groups(2, groups)
 }
 
