@@ -26,15 +26,22 @@ func Each[T any](ctx context.Context, l *Loader, work func(Machine) (T, error), 
 	if err != nil {
 		return err
 	}
-	l.noteUnusedSources(entries)
+	l.noteNVIDIASources(entries)
 	return each(ctx, l, entries, work, use)
 }
 
-// noteUnusedSources keeps a saved machine from passing for one whose log was read.
-func (l *Loader) noteUnusedSources(entries []entry) {
-	given := l.Config.Probe.NVIDIASMI != "" || l.Config.Probe.KernelLog != ""
-	if given && slices.ContainsFunc(entries, func(e entry) bool { return !e.probed }) {
+// noteNVIDIASources says where nvidia-smi and the kernel's log, which tell of one
+// machine, are taken for several or for none.
+func (l *Loader) noteNVIDIASources(entries []entry) {
+	if l.Config.Probe.NVIDIASMI == "" && l.Config.Probe.KernelLog == "" {
+		return
+	}
+	probed := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !e.probed })
+	if len(probed) < len(entries) {
 		l.Note("nvidia-smi and the kernel's log are read only for machines that are probed, not for NodeFeatures")
+	}
+	if len(probed) > 1 {
+		l.Note(fmt.Sprintf("the same nvidia-smi or kernel's log is taken for each of %d machines; a snapshot keeps a machine's own", len(probed)))
 	}
 }
 
@@ -49,7 +56,7 @@ func (l *Loader) One(ctx context.Context) (Machine, error) {
 	case len(entries) > 1:
 		return Machine{}, fmt.Errorf("the input has %d machines, such as %s and %s: choose one with --node-name", len(entries), entries[0].name, entries[1].name)
 	}
-	l.noteUnusedSources(entries)
+	l.noteNVIDIASources(entries)
 	l.Progress("machines", 0, 1)
 	m, err := l.open(ctx, entries[0])
 	for _, note := range m.Notes {
