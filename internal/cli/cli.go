@@ -33,7 +33,6 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		a.publishCommand(),
 		a.unpublishCommand(),
 		a.runCommand(),
-		a.healthCommand(),
 		a.cordonCommand(),
 		a.uncordonCommand(),
 		a.ruleCommand(),

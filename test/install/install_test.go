@@ -55,7 +55,7 @@ func withHelm(release, driver, values string) variant {
 			file := filepath.Join(t.TempDir(), "hooks.yaml")
 			rig.Check(t, os.WriteFile(file, []byte(hooks), 0o644))
 			c.Kubectl(t, "create", "-f", file)
-			job := newPod(t, c, rig.Namespace, "node-a", objects[batchv1.Job](t, hooks, "Job")[0].Spec.Template.Spec)
+			job := newPod(t, c, rig.Namespace, objects[batchv1.Job](t, hooks, "Job")[0].Spec.Template.Spec)
 			job.wantToleration(t, "nvidia.com/gpu", corev1.TaintEffectNoSchedule, true)
 			job.wantToleration(t, corev1.TaintNodeNotReady, corev1.TaintEffectNoExecute, false)
 			job.wantToleration(t, corev1.TaintNodeUnreachable, corev1.TaintEffectNoExecute, false)
@@ -90,7 +90,7 @@ func (v variant) test(t *testing.T, c *rig.Cluster) {
 	uninstall := v.install(t, c)
 	sets, err := c.Client.AppsV1().DaemonSets(v.namespace).List(t.Context(), metav1.ListOptions{})
 	rig.Check(t, err)
-	p := newPod(t, c, v.namespace, "node-a", sets.Items[0].Spec.Template.Spec)
+	p := newPod(t, c, v.namespace, sets.Items[0].Spec.Template.Spec)
 	p.wantToleration(t, "example.com/maintenance", corev1.TaintEffectNoExecute, true)
 	p.awaitPermission(t, "nodes watch")
 	p.awaitPermission(t, "nodefeatures create")
@@ -190,7 +190,7 @@ func TestSidecar(t *testing.T) {
 	c.AddNode(t, "node-a")
 	c.Kubectl(t, "apply", "--server-side", "--force-conflicts", "-k", sidecar(t))
 
-	p := newPod(t, c, rig.Namespace, "node-a", workerPod(t))
+	p := newPod(t, c, rig.Namespace, workerPod(t))
 	p.startAgent(t, c)
 	rig.Eventually(t, "the feature file", func() error {
 		content, err := os.ReadFile(filepath.Join(p.dir, "etc/kubernetes/node-feature-discovery/features.d/nodeslice"))

@@ -30,9 +30,9 @@ type pod struct {
 	args         []string
 }
 
-func newPod(t *testing.T, c *rig.Cluster, namespace, node string, spec corev1.PodSpec) *pod {
+func newPod(t *testing.T, c *rig.Cluster, namespace string, spec corev1.PodSpec) *pod {
 	t.Helper()
-	spec.NodeName = node
+	spec.NodeName = "node-a"
 	created, err := c.Client.CoreV1().Pods(namespace).Create(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{GenerateName: "agent-"}, Spec: spec}, metav1.CreateOptions{})
 	rig.Check(t, err)
 	// Not t.TempDir, whose names are too long for the sockets in it.

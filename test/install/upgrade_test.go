@@ -130,7 +130,7 @@ func allLabels(t *testing.T, c *rig.Cluster) map[string]map[string]string {
 
 // startAgentOf runs a DaemonSet's agent on node-a until it has published its slices.
 func startAgentOf(t *testing.T, c *rig.Cluster, set *appsv1.DaemonSet) (agent *rig.Process, machine string) {
-	p := newPod(t, c, set.Namespace, "node-a", set.Spec.Template.Spec)
+	p := newPod(t, c, set.Namespace, set.Spec.Template.Spec)
 	p.awaitPermission(t, "nodefeatures create")
 	agent = p.startAgent(t, c)
 	rig.Eventually(t, "the slices", func() error { return wantText(rig.JSON(t, c.Slices(t, "node-a")), "gpu-0000-13-00-0") })

@@ -97,9 +97,10 @@ func (installed Installed) losses(bus *reading.Bus) []check.Finding {
 func (installed Installed) accept(bus *reading.Bus, name string) {
 	for _, loss := range installed.losses(bus) {
 		known := installed[loss.IDs]
-		if name == loss.IDs {
+		switch name {
+		case loss.IDs:
 			known.Addresses = known.onBus(bus, loss.IDs)
-		} else if name == loss.Device {
+		case loss.Device:
 			known.Addresses = slices.DeleteFunc(known.Addresses, func(address string) bool { return address == name })
 		}
 	}

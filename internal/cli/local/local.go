@@ -35,6 +35,7 @@ func Commands(shared *shell.App) []*cobra.Command {
 		a.checkCommand(),
 		a.snapshotCommand(),
 		a.diffCommand(),
+		a.healthCommand(),
 		a.versionCommand(),
 	}
 }

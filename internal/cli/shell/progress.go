@@ -38,7 +38,7 @@ func newProgress(stderr io.Writer) *progress {
 func (a *App) Progress(things string, done, total int) {
 	switch {
 	case a.progress.terminal == nil:
-	case total > 0:
+	case total > 1:
 		a.progress.set(fmt.Sprintf("%d of %d %s", done, total, things))
 	case done > 0:
 		a.progress.set(fmt.Sprintf("%d %s", done, things))

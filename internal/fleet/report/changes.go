@@ -20,10 +20,10 @@ func changeLines(changes []diff.Change) []string {
 		if c.Device == "" && c.Change != diff.Changed {
 			part = "the feature " + c.Feature
 		}
-		switch {
-		case c.Change == diff.Changed:
+		switch c.Change {
+		case diff.Changed:
 			others = append(others, part+": "+elementChanges(c.Elements))
-		case c.Change == diff.Added:
+		case diff.Added:
 			devices = append(devices, "Also has "+part)
 		default:
 			devices = append(devices, "Lacks "+part)
