@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nodeslice/nodeslice/internal/machine/words"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
@@ -65,8 +66,13 @@ func (t *Table) test(column, operator, operand string) (func(string) bool, error
 	if isNumeric(declared.Type) && !isNumber && operand != "" {
 		return nil, fmt.Errorf("%s is a number, such as 16 or 80Gi", column)
 	}
+	// A slip would match nothing, and so pass for a fleet with no such device.
+	if len(declared.Values) > 0 && operand != "" && !slices.Contains(declared.Values, operand) {
+		return nil, fmt.Errorf("%s is %s", column, words.Or(declared.Values))
+	}
 	compare := func(value string) int { return compareNaturally(value, operand) }
 	if strings.Contains(declared.Pattern, "a-f") { // ids and PCI addresses, whose digits are hex
+		operand = strings.TrimPrefix(strings.ToLower(operand), "0x")
 		compare = func(value string) int { return strings.Compare(value, operand) }
 	}
 	if isNumber && (isNumeric(declared.Type) || declared.Type == "" && strings.ContainsAny(operator, "<>")) {
