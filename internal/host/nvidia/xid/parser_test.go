@@ -78,7 +78,7 @@ func TestEachFormOfLine(t *testing.T) {
 }
 
 func TestAControlCharacterInAProcessNameHidesNoXid(t *testing.T) {
-	message := strings.ReplaceAll(fmt.Sprint([]byte("NVRM: Xid (PCI:0000:3b:00): 48, pid=7, name=a\x01b, DBE")), " ", ",")
+	message := strings.ReplaceAll(fmt.Sprintf("%d", []byte("NVRM: Xid (PCI:0000:3b:00): 48, pid=7, name=a\x01b, DBE")), " ", ",")
 	for _, form := range []string{`{"MESSAGE":%s,"_TRANSPORT":"kernel"}`, "{\n\t\"MESSAGE\" : %s,\n}\n"} {
 		if got := events(parse(fmt.Sprintf(form, message))); !slices.Equal(got, []Event{{Address: "0000:3b:00.0", Code: 48}}) {
 			t.Errorf("%q: got %v", form, got)
