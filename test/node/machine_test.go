@@ -43,7 +43,7 @@ func (c *cluster) checkMachine(t *testing.T) {
 			{"address": uplink, "name": "eth0", "driver": "e1000e", "numa_node": "", "speed_mbps": "1000", "ptp": "true", "health": "ok"},
 			{"address": aerNIC, "name": "eth1", "vendor": "1af4", "numa_node": "1", "health": "ok"},
 		},
-		schema.Disk:    {{"controller": disk, "name": "nvme0n1", "bus": "nvme", "size_bytes": "8589934592", "numa_node": "0"}},
+		schema.Disk:    {{"controller": disk, "path": disk + "-nvme-1", "bus": "nvme", "size_bytes": "8589934592", "numa_node": "0"}},
 		schema.Summary: {{"gpus": "2", "nics": "2", "disks": "1", "unhealthy_devices": "0"}},
 	}
 	features := c.nodeFeature(t).Spec.Features
