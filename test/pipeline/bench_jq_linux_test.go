@@ -47,12 +47,12 @@ func BenchmarkBesideJQ(b *testing.B) {
 	}
 }
 
-// largeNode returns the JSON of a GPU server called NODE with some 300 PCI functions, which
+// largeNode returns the JSON of a GPU server called NODE with 250 PCI functions, which
 // is about 150 kB.
 func largeNode(b *testing.B) string {
 	machinetest.UseNames(b)
 	large := filepath.Join(b.TempDir(), "large")
-	rig.Check(b, machinetest.Generate(large, 300, 104))
+	rig.Check(b, machinetest.Generate(large, 250, 104))
 	spec := probeAll(b, machinetest.Dir(b, "gpu-server"))
 	spec.Features.Instances[schema.PCI] = probeAll(b, large).Features.Instances[schema.PCI]
 	var out bytes.Buffer
