@@ -44,9 +44,10 @@ func (s Source) Discover(ctx context.Context, host *source.Host) (nfd.Features, 
 		return nfd.Features{}, err
 	}
 	registered, others := readClasses(host, bus)
+	near := newLocalities(host)
 	var cards []*card
 	for _, d := range bus.Devices {
-		if c := newCard(host, d, registered[d]); c != nil {
+		if c := newCard(host, near, d, registered[d]); c != nil {
 			cards = append(cards, c)
 		}
 	}
@@ -62,7 +63,7 @@ func (s Source) Discover(ctx context.Context, host *source.Host) (nfd.Features, 
 	describeFPGA(host, cards)
 	describeQAT(host, cards)
 	describeIDXD(host, cards)
-	describeRDMA(host, bus, cards)
+	describeRDMA(host, near, bus, cards)
 	nameModels(host, cards)
 	host.Readings.DriverStates = driverStates(cards)
 
@@ -79,7 +80,7 @@ func (s Source) Discover(ctx context.Context, host *source.Host) (nfd.Features, 
 
 // newCard describes what all PCI accelerators have. It returns nil for any
 // other function.
-func newCard(host *source.Host, d *source.PCIDevice, registered registration) *card {
+func newCard(host *source.Host, near localities, d *source.PCIDevice, registered registration) *card {
 	kind := Kind(d)
 	if kind == "" || kind == "coprocessor" && registered.kind != "" || registered.kind == "fpga" && kind == "npu" {
 		kind = registered.kind
@@ -94,7 +95,7 @@ func newCard(host *source.Host, d *source.PCIDevice, registered registration) *c
 	c.addNodes(host, "drm", "renderD", "/dev/dri")
 	c.nodes = slices.Concat(c.nodes, registered.nodes, d.Details().VFIONodes)
 	c.Text("driver_version", host.DriverVersion(d.Dir))
-	c.Set("cpus", localCPUs(host, d).String())
+	c.Set("cpus", near.of(d).cpus)
 	c.Text(schema.ElemSlot, host.Slot(d))
 	return c
 }

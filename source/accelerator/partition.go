@@ -25,11 +25,12 @@ func (PartitionSource) Discover(ctx context.Context, host *source.Host) (nfd.Fea
 	}
 	kfd := readKFD(host)
 	var cards []*card
+	near := newLocalities(host)
 	for _, d := range bus.Devices {
 		if len(kfd[d.Address]) < 2 {
 			continue
 		}
-		if c := newCard(host, d, registration{}); c != nil {
+		if c := newCard(host, near, d, registration{}); c != nil {
 			cards = append(cards, c)
 		}
 	}

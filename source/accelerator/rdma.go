@@ -17,7 +17,7 @@ import (
 type scope struct{ kind, name string }
 
 // scopes lists those of a function, smallest first.
-func scopes(host *source.Host, d *source.PCIDevice) []scope {
+func scopes(near localities, d *source.PCIDevice) []scope {
 	var list []scope
 	if d.Switch() != "" {
 		for bridge := d.Parent; bridge.Parent != nil; bridge = bridge.Parent {
@@ -30,12 +30,8 @@ func scopes(host *source.Host, d *source.PCIDevice) []scope {
 	if node := d.Details().NUMANode; node >= 0 {
 		list = append(list, scope{"numa", strconv.FormatInt(node, 10)})
 	}
-	if cpus, packages := localCPUs(host, d), host.Topology().Packages; !cpus.IsEmpty() && len(packages) > 1 {
-		for i, p := range packages {
-			if cpus.IsSubsetOf(p.CPUs) {
-				list = append(list, scope{"socket", strconv.Itoa(i)})
-			}
-		}
+	for _, socket := range near.of(d).sockets {
+		list = append(list, scope{"socket", strconv.Itoa(socket)})
 	}
 	return append(list, scope{kind: "machine"})
 }
@@ -55,7 +51,7 @@ type pair struct {
 
 // describeRDMA gives each card its nearest RDMA NIC. Equally near ones are given
 // out in turn, so that the GPUs and NICs of one switch pair up.
-func describeRDMA(host *source.Host, bus *source.PCIBus, cards []*card) {
+func describeRDMA(host *source.Host, near localities, bus *source.PCIBus, cards []*card) {
 	if len(cards) == 0 {
 		return
 	}
@@ -68,7 +64,7 @@ func describeRDMA(host *source.Host, bus *source.PCIBus, cards []*card) {
 	}
 	within := map[scope][]rdmaNIC{}
 	for _, nic := range rdmaNICs(bus, functions) {
-		for _, s := range scopes(host, nic.pci) {
+		for _, s := range scopes(near, nic.pci) {
 			within[s] = append(within[s], nic)
 		}
 	}
@@ -77,7 +73,7 @@ func describeRDMA(host *source.Host, bus *source.PCIBus, cards []*card) {
 	}
 	pairs := make([]pair, len(cards))
 	for i, c := range cards {
-		pairs[i] = nearestNICs(host, c, within)
+		pairs[i] = nearestNICs(near, c, within)
 	}
 	// A card with few NICs to choose from goes first, or another might take its own.
 	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(len(a.nics), len(b.nics)) })
@@ -121,9 +117,9 @@ func rdmaNICs(bus *source.PCIBus, functions network.Functions) []rdmaNIC {
 // nearestNICs prefers a NIC that works to a nearer one that is down, with two
 // limits. A NIC on the card's switch was built in for it, and stays its NIC while
 // the link is down. And the card's socket is left only if it has no NIC at all.
-func nearestNICs(host *source.Host, c *card, within map[scope][]rdmaNIC) pair {
-	reach := slices.DeleteFunc(scopes(host, c.pci), func(s scope) bool { return len(within[s]) == 0 })
-	if len(reach) > 1 && len(host.Topology().Packages) != 1 {
+func nearestNICs(near localities, c *card, within map[scope][]rdmaNIC) pair {
+	reach := slices.DeleteFunc(scopes(near, c.pci), func(s scope) bool { return len(within[s]) == 0 })
+	if len(reach) > 1 && len(near.host.Topology().Packages) != 1 {
 		reach = reach[:len(reach)-1] // the last is the machine
 	}
 	switches := slices.DeleteFunc(slices.Clone(reach), func(s scope) bool { return s.kind != "switch" })
