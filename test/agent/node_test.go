@@ -85,7 +85,7 @@ func (n *node) countFatalErrors(address string, count int) {
 // plug adds GPUs, each complete by the time that it is on the bus.
 func (n *node) plug(addresses ...string) {
 	for _, address := range addresses {
-		machinetest.Write(n.t, n.root, "-- sys/devices/pci0000:00/"+address+"/ --\nvendor = 0x10de\ndevice = 0x2330\nclass = 0x030200\nnuma_node = 0\n@ /sys/bus/pci/devices\n")
+		machinetest.Write(n.t, n.root, "-- sys/devices/pci0000:00/"+address+"/ --\nvendor = 0x10de\ndevice = 0x2330\nclass = 0x030200\nnuma_node = 0\ndriver -> /sys/bus/pci/drivers/nvidia\n@ /sys/bus/pci/devices\n")
 	}
 }
 

@@ -172,6 +172,7 @@ func deviceAccess(n *node) {
 func refusedClaims(n *node) {
 	n.configure("claims: {kinds: [gpu], deviceAccess: [gpu]}")
 	n.plug("0000:00:05.0")
+	rig.Check(n.t, os.Remove(filepath.Join(n.root, "sys/devices/pci0000:00/0000:00:05.0/driver")))
 	a := n.start()
 	n.claim("nic", request("gpu", "gpu", gpuB, "")+","+request("nic", "nic", "0000:15:00.0", ""))
 	n.claim("driverless", request("gpu", "gpu", "0000:00:05.0", ""))
