@@ -46,7 +46,7 @@ func (s *KernelLog) Discover(_ context.Context, host *source.Host) (nfd.Features
 		host.Readings.KernelLog = &reading.KernelLog{Unavailable: snapshot.fail(err)}
 		return nfd.Features{}, nil
 	}
-	host.Readings.KernelLog = &reading.KernelLog{Records: log.Records}
+	host.Readings.KernelLog = &reading.KernelLog{Records: log.Records, Unmarked: log.Unmarked}
 	snapshot.write(func() string {
 		encoded, _ := json.Marshal(log) // strings and numbers always marshal
 		return string(encoded) + "\n"

@@ -60,6 +60,8 @@ type Function struct {
 	// NVMeName and NVMeState are those of an NVMe controller, such as "nvme0" and "live".
 	NVMeName, NVMeState string
 	Ports               []Port
+	// InterfacesOff is set for a NIC without RDMA whose interfaces are all set down.
+	InterfacesOff bool
 }
 
 // errNotAsked is the HeaderErr of bridges and of the parts of a chipset.

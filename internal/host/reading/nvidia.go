@@ -29,6 +29,8 @@ func (s *SMI) GPU(d schema.Device) (smi.GPU, bool) {
 // KernelLog is the Xids in the kernel's log.
 type KernelLog struct {
 	Records []xid.Record
+	// Unmarked is true if the text has no Xid, and does not look like a log.
+	Unmarked bool
 	// Unavailable, if set, says why the log could not be read.
 	Unavailable string
 }

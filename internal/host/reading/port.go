@@ -40,6 +40,13 @@ func (f *Function) readPorts(root *sysfs.Root) {
 		}
 		f.Ports = append(f.Ports, port)
 	}
+	if len(f.Ports) == 0 {
+		names := root.List(f.Dir + "/net")
+		f.InterfacesOff = len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {
+			flags := root.Hex(f.Dir + "/net/" + name + "/flags")
+			return flags < 0 || flags&interfaceUp != 0
+		})
+	}
 }
 
 // switchedOff asks the interface of an Ethernet port, since drivers call such a port

@@ -82,6 +82,9 @@ type Gap struct {
 // IsHang reports whether the gap is itself a sign of trouble, unlike a sleeping device.
 func (g Gap) IsHang() bool { return g.Why == whyHung || g.Why == whyNoBus }
 
+// HidesErrors reports whether errors may go on in the gap. A sleeping device has none.
+func (g Gap) HidesErrors() bool { return g.Why != "" && g.Why != whyAsleep }
+
 // Covers reports whether the gap keeps a finding from being seen.
 func (g Gap) Covers(f Finding) bool {
 	return g.Holds && g.Check == f.Check && (g.Device == "" || g.Device == f.Device)
@@ -96,7 +99,7 @@ type Report struct {
 	Gaps   []Gap
 	// ExpectedUp is for the Input of the next look.
 	ExpectedUp map[string]int64
-	// Uplinks has, by a device's address, the least of the links above its own.
+	// Uplinks is what a spec needs beyond the features.
 	Uplinks Uplinks
 }
 

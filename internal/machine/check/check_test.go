@@ -177,6 +177,13 @@ func TestLinks(t *testing.T) {
 			s.Set(bad, "current_link_width", "4")
 			return each("degraded link-narrow", bad)
 		}},
+		{"a GPU of an A16", func(s server) []string {
+			gpu := s.Card(s.RootPort(), "10de:25b6", "0302", "nvidia")
+			s.Set(gpu, "subsystem_vendor", "0x10de")
+			s.Set(gpu, "subsystem_device", "0x14a9")
+			s.Set(gpu, "current_link_width", "4")
+			return nil
+		}},
 		{"a hypervisor's port", func(s server) []string {
 			s.Set(s.Above(s.NICs[0], 1), "vendor", "0x1b36")
 			s.Set(s.NICs[0], "current_link_width", "8")
@@ -336,7 +343,7 @@ func TestOddOnes(t *testing.T) {
 			for _, gpu := range s.GPUs {
 				s.Remove(gpu, "driver")
 			}
-			s.Write("-- sys/bus/pci/devices/" + s.GPUs[0] + "/ --\ndriver -> /sys/bus/pci/drivers/vfio-pci")
+			s.Bind(s.GPUs[0], "vfio-pci")
 			return each("note no-driver", s.GPUs[1:]...)
 		}},
 		{"other firmware", func(s server) []string {

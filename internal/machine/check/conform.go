@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/nodeslice/nodeslice/internal/host/network"
 	"github.com/nodeslice/nodeslice/internal/host/reading"
 	"github.com/nodeslice/nodeslice/internal/machine/words"
 	"github.com/nodeslice/nodeslice/internal/schema"
@@ -36,7 +35,7 @@ func checkSpec(r *Report, m *machine) {
 	if m.Spec == nil {
 		return
 	}
-	c := comparison{Report: r, standard: "the spec", bus: m.Bus, hiddenDrives: hiddenDrives(m.Features)}
+	c := comparison{Report: r, standard: "the spec", bus: m.Bus, drives: drivesOf(m.Features)}
 	c.processors(m.Spec, NewSpec(m.Features, nil))
 	_, pci := m.Features.Instances[schema.PCI]
 	_, accelerators := m.Features.Instances[schema.Accelerator]
@@ -55,8 +54,8 @@ type comparison struct {
 	*Report
 	standard string
 	// bus may be nil.
-	bus          *reading.Bus
-	hiddenDrives int
+	bus    *reading.Bus
+	drives []drive
 }
 
 func (c comparison) differs(severity schema.Severity, device, part, format string, args ...any) {
@@ -64,6 +63,9 @@ func (c comparison) differs(severity schema.Severity, device, part, format strin
 	found.Part = part
 	c.add(found)
 }
+
+// memorySlack is by how much the memory of like machines may differ.
+func memorySlack(bytes int64) int64 { return bytes / 20 }
 
 // processors compares the processors and the memory.
 func (c comparison) processors(want *Spec, has Spec) {
@@ -85,7 +87,7 @@ func (c comparison) processors(want *Spec, has Spec) {
 	}
 	amount("cpu", "packages", want.CPU.Packages, has.CPU.Packages, 0, func(n int64) string { return words.Count(n, "processor") })
 	amount("cpu", "cores", want.CPU.Cores, has.CPU.Cores, 0, func(n int64) string { return words.Count(n, "core") })
-	amount(memoryDevice, "", want.MemoryBytes, has.MemoryBytes, want.MemoryBytes/20, func(n int64) string { return words.MemorySize(n) + " of memory" })
+	amount(memoryDevice, "", want.MemoryBytes, has.MemoryBytes, memorySlack(want.MemoryBytes), func(n int64) string { return words.MemorySize(n) + " of memory" })
 }
 
 // identity returns what says which product a device is, as against how it is set up.
@@ -114,7 +116,10 @@ func (p Product) label() string {
 }
 
 func (c comparison) devices(s section, units []unit) {
-	lost := map[string]int{}
+	lost, spare := map[string]int{}, &spareDrives{}
+	if s.feature == schema.Disk {
+		spare = newSpareDrives(c.drives, units, *s.groups)
+	}
 	products := groupBy(*s.groups, func(g Group) Product { return g.identity() })
 	// A group that takes any device must not take those that another one names.
 	slices.SortStableFunc(products, func(a, b []Group) int { return b[0].identity().precision() - a[0].identity().precision() })
@@ -133,12 +138,10 @@ func (c comparison) devices(s section, units []unit) {
 		}
 		device := cmp.Or(groups[0].IDs, groups[0].Model, s.key)
 		message := fmt.Sprintf("The machine has %d of %s, and %s has %d.", len(mine), cmp.Or(groups[0].label(), "them"), c.standard, want)
-		missing := max(want-len(mine), 0)
-		if s.feature == schema.Disk {
-			hidden := min(missing, c.hiddenDrives)
-			missing, c.hiddenDrives = missing-hidden, c.hiddenDrives-hidden
-		}
-		for range missing {
+		for range want - len(mine) {
+			if c.explainMissingDisk(spare, groups[0].identity(), mine) {
+				continue
+			}
 			lost[device]++
 			found := newFinding(s.missing, schema.Failed, device, message)
 			found.IDs, found.Part = groups[0].IDs, strconv.Itoa(lost[device])
@@ -154,82 +157,4 @@ func (c comparison) devices(s section, units []unit) {
 			c.differs(schema.Note, cmp.Or(u.IDs, u.Model, s.key), "count "+u.Function, "The machine has %s, and %s does not.", u.label(), c.standard)
 		}
 	}
-}
-
-// settings compares the devices of one product with the groups that ask for it, of which
-// so many are known to be missing.
-func (c comparison) settings(groups []Group, units []unit, missing int) {
-	// The groups that ask for more choose first.
-	slices.SortStableFunc(groups, func(a, b Group) int {
-		return cmp.Or(cmp.Compare(b.PortMbps, a.PortMbps), cmp.Compare(b.LinkWidth, a.LinkWidth), cmp.Compare(b.LinkSpeedMTs, a.LinkSpeedMTs))
-	})
-	short := make([]int, len(groups))
-	for i, g := range groups {
-		short[i] = g.Count
-		units = slices.DeleteFunc(units, func(u unit) bool {
-			taken := short[i] > 0 && len(c.shortfalls(g.Product, u)) == 0
-			if taken {
-				short[i]--
-			}
-			return taken
-		})
-	}
-	for i, g := range groups {
-		excused := min(short[i], max(missing, 0))
-		if missing -= excused; short[i] == excused {
-			continue
-		}
-		for _, u := range units {
-			for _, found := range c.shortfalls(g.Product, u) {
-				// Of two ports without a link, nothing says which should have had one.
-				if len(groups) > 1 && u.PortMbps == 0 && found.Part == "port" {
-					found.Device, found.Affects = cmp.Or(u.IDs, u.Model), nil
-					found.Message = fmt.Sprintf("Fewer ports of %s have a link than in %s.", g.label(), c.standard)
-				}
-				c.add(found)
-			}
-		}
-	}
-}
-
-// shortfalls returns the ways in which a device is less than it should be.
-func (c comparison) shortfalls(want Product, u unit) []Finding {
-	var found []Finding
-	add := func(part string, severity schema.Severity, has, want string) {
-		f := aboutDevice(u.device, schema.CheckSpec, severity, "%s has %s, and in %s it has %s.", has, c.standard, want)
-		f.Part = part
-		found = append(found, f)
-	}
-	unsure := slices.ContainsFunc(c.Gaps, func(g Gap) bool {
-		return g.Check == schema.CheckLinkNarrow && g.Why != "" && g.Device != "" && g.Device == u.device.PCIFunction()
-	})
-	if u.LinkWidth > 0 && u.LinkWidth < want.LinkWidth && !unsure {
-		add("width", schema.Degraded, words.Count(u.LinkWidth, "lane"), strconv.FormatInt(want.LinkWidth, 10))
-	}
-	if u.LinkSpeedMTs > 0 && u.LinkSpeedMTs < want.LinkSpeedMTs {
-		add("speed", schema.Degraded, "a link of "+gts(u.LinkSpeedMTs), gts(want.LinkSpeedMTs))
-	}
-	if u.UplinkWidth > 0 && u.UplinkWidth < want.UplinkWidth {
-		add("uplink width", schema.Degraded, "an uplink of "+words.Count(u.UplinkWidth, "lane"), strconv.FormatInt(want.UplinkWidth, 10))
-	}
-	if u.UplinkSpeedMTs > 0 && u.UplinkSpeedMTs < want.UplinkSpeedMTs {
-		add("uplink speed", schema.Degraded, "an uplink of "+gts(u.UplinkSpeedMTs), gts(want.UplinkSpeedMTs))
-	}
-	// A port whose state is not known may have been passed to a guest or a pod.
-	if state := u.device.Elements[schema.ElemPortState]; u.PortMbps == 0 && want.PortMbps > 0 && state == network.PortDown && !c.switchedOff(u) {
-		add("port", schema.Failed, "no link", "one of "+words.Speed(want.PortMbps))
-	} else if u.PortMbps > 0 && u.PortMbps < want.PortMbps {
-		add("port", schema.Degraded, "a port at "+words.Speed(u.PortMbps), words.Speed(want.PortMbps))
-	}
-	if want.Firmware != "" && u.Firmware != "" && u.Firmware != want.Firmware {
-		add("firmware", schema.Degraded, "the firmware "+u.Firmware, want.Firmware)
-	}
-	return found
-}
-
-func (c comparison) switchedOff(u unit) bool {
-	if c.bus == nil || c.bus.Function(u.device.PCIAddress()) == nil {
-		return false
-	}
-	return slices.ContainsFunc(c.bus.Function(u.device.PCIAddress()).Ports, func(p reading.Port) bool { return p.SwitchedOff })
 }

@@ -1,10 +1,10 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
-	"github.com/nodeslice/nodeslice/internal/host/pcibus"
 	"github.com/nodeslice/nodeslice/internal/host/reading"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
@@ -13,9 +13,16 @@ import (
 // way, were built so. Faults do not strike that evenly.
 const alikeByDesign = 3
 
-// Uplinks holds, by the address of a device, the narrowest width and the lowest top speed
-// of the links between its own link and its root port.
-type Uplinks map[string]pcibus.Link
+// Uplinks holds, by the address of a device, how its links up to the root port have trained.
+type Uplinks map[string]Uplink
+
+// Uplink is what features leave out of a device's links. A number that is not known is 0.
+type Uplink struct {
+	// OwnSpeed is that of the device's own link. It is not known for a GPU, which lowers it when idle.
+	OwnSpeed int64
+	// Width and Speed are the least of the links above that one.
+	Width, Speed int64
+}
 
 // link is one PCIe link. It is read from the first function at its lower end.
 type link struct {
@@ -103,10 +110,13 @@ func carriesData(f *reading.Function) bool {
 }
 
 // wiredLanes returns the lanes of the cards that have fewer than their chip reports.
-func wiredLanes(ids string) int64 {
-	switch ids {
-	case "10de:25b6": // A2
-		return 8
+func wiredLanes(f *reading.Function) int64 {
+	switch f.IDs() {
+	case "10de:25b6":
+		if f.Subsystem == "10de:14a9" { // one of an A16's four GPUs
+			return 4
+		}
+		return 8 // A2
 	case "10de:25b0", "10de:25b2", "10de:28b0", "10de:2d30": // RTX A1000, A400, 2000 Ada and PRO 2000
 		return 8
 	case "10de:2507", "10de:2582", "10de:2584", "10de:2803", "10de:2805", "10de:2882", "10de:2d04", "10de:2d05": // RTX 3050 to 5060 Ti
@@ -129,15 +139,23 @@ func (m *machine) aboutLink(l link, check string, severity schema.Severity, form
 }
 
 func (u Uplinks) add(l link) {
-	if !l.IsBridge() || l.gpu != nil || l.Link.Current.Width < 0 {
+	if l.gpu != nil {
 		return
 	}
-	for _, f := range l.devices {
-		least := pcibus.Link{Speed: l.Link.Possible.Speed, Width: l.Link.Current.Width}
-		if other, ok := u[f.Address]; ok {
-			least = pcibus.Link{Speed: min(least.Speed, other.Speed), Width: min(least.Width, other.Width)}
+	least := func(known, other int64) int64 {
+		if other <= 0 {
+			return known
 		}
-		u[f.Address] = least
+		return min(cmp.Or(known, other), other)
+	}
+	for _, f := range l.devices {
+		uplink := u[f.Address]
+		if l.IsBridge() {
+			uplink.Width, uplink.Speed = least(uplink.Width, l.Link.Current.Width), least(uplink.Speed, l.Link.Current.Speed)
+		} else if l.matters() {
+			uplink.OwnSpeed = max(l.Link.Current.Speed, 0)
+		}
+		u[f.Address] = uplink
 	}
 }
 
@@ -155,7 +173,7 @@ func (m *machine) judge(found Finding, plausible bool, l link, likes []link, val
 func (m *machine) checkWidth(r *Report, l link, likes []link) {
 	width := l.Link.Current.Width
 	widest := slices.MaxFunc(likes, func(a, b link) int { return int(a.Link.Current.Width - b.Link.Current.Width) }).Link.Current.Width
-	if width >= min(l.Link.Possible.Width, max(wiredLanes(l.IDs()), widest)) {
+	if width >= min(l.Link.Possible.Width, max(wiredLanes(l.Function), widest)) {
 		return
 	}
 	// Some GPUs drop lanes while they idle. This model does not if another keeps them.
@@ -188,7 +206,7 @@ func (m *machine) checkCap(r *Report, l link, likes []link) {
 	case possible.Speed > 0 && mostOthers(likes, func(like link) bool { return like.Link.Possible.Speed > possible.Speed }):
 		r.add(m.aboutLink(l, schema.CheckLinkCapped, schema.Note, "The link of %s is limited to %s, less than its likes can do.", gts(possible.Speed)))
 	case !l.IsBridge() || l.gpu != nil:
-		if lanes := min(l.Link.Own.Width, wiredLanes(l.IDs())); lanes >= 8 && possible.Width < lanes {
+		if lanes := min(l.Link.Own.Width, wiredLanes(l.Function)); lanes >= 8 && possible.Width < lanes {
 			r.add(m.aboutLink(l, schema.CheckLinkCapped, schema.Note, "%s has %d lanes, and its port only %d.", lanes, possible.Width))
 		}
 	}

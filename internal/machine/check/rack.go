@@ -12,15 +12,15 @@ import (
 
 // Outline is the little that it takes to compare a machine with others.
 type Outline struct {
-	product      string
-	spec         Spec
-	units        map[string][]unit
-	hiddenDrives int
+	product string
+	spec    Spec
+	units   map[string][]unit
+	drives  []drive
 }
 
 // NewOutline keeps only a machine's accelerators, NICs and disks of its features.
 func NewOutline(features nfd.Features, uplinks Uplinks) Outline {
-	o := Outline{features.Attributes[schema.System].Elements["product"], NewSpec(features, uplinks), map[string][]unit{}, hiddenDrives(features)}
+	o := Outline{features.Attributes[schema.System].Elements["product"], NewSpec(features, uplinks), map[string][]unit{}, drivesOf(features)}
 	for _, s := range o.spec.sections() {
 		if _, ok := features.Instances[s.feature]; ok {
 			o.units[s.feature] = unitsOf(features, uplinks, s.feature)
@@ -39,32 +39,76 @@ func CompareRack(outlines []Outline) [][]Finding {
 		indexes[i] = i
 	}
 	for _, model := range groupBy(indexes, func(i int) string { return outlines[i].product }) {
-		if usual, ok := usualSpec(outlines, model); ok {
-			for _, i := range model {
-				findings[i] = outlines[i].differences(usual)
-			}
+		if len(model) < 3 {
+			continue
+		}
+		specs := make([]Spec, len(model))
+		for n, i := range model {
+			specs[n] = outlines[i].spec
+		}
+		usual := usualSpec(specs)
+		for _, i := range model {
+			findings[i] = outlines[i].differences(usual)
 		}
 	}
 	return findings
 }
 
-// usualSpec returns the spec that more machines have than any other, if two do.
-func usualSpec(outlines []Outline, model []int) (Spec, bool) {
-	alike := groupBy(model, func(i int) string {
-		spec := outlines[i].spec
-		spec.MemoryBytes = 0 // it differs a little between like machines
-		return fmt.Sprint(spec)
-	})
-	slices.SortStableFunc(alike, func(a, b []int) int { return cmp.Compare(len(b), len(a)) })
-	if len(model) < 3 || len(alike) > 1 && len(alike[0]) == len(alike[1]) {
-		return Spec{}, false
+// usualSpec finds each part of the spec by itself, so that machines which differ in one
+// way still count for the others. It leaves out the parts on which they do not agree.
+func usualSpec(specs []Spec) Spec {
+	usual := Spec{MemoryBytes: usualMemory(specs)}
+	if alike := commonest(specs, func(s Spec) string { return fmt.Sprint(s.CPU) }); alike != nil {
+		usual.CPU = alike[0].CPU
 	}
-	slices.SortFunc(alike[0], func(a, b int) int { return cmp.Compare(outlines[a].spec.MemoryBytes, outlines[b].spec.MemoryBytes) })
-	return outlines[alike[0][len(alike[0])/2]].spec, true
+	for i, section := range usual.sections() {
+		groups := func(s Spec) []Group { return *s.sections()[i].groups }
+		alike := commonest(specs, func(s Spec) string { return fmt.Sprint(productCounts(groups(s))) })
+		if same := commonest(alike, func(s Spec) string { return fmt.Sprint(groups(s)) }); same != nil {
+			*section.groups = groups(same[0])
+		} else if alike != nil { // they agree on the devices, but not on their links or firmware
+			for _, g := range groups(alike[0]) {
+				product := g.identity()
+				product.Model = g.Model
+				*section.groups = append(*section.groups, Group{g.Count, product})
+			}
+		}
+	}
+	return usual
+}
+
+// productCounts counts devices by what they are, however they are set up.
+func productCounts(groups []Group) map[Product]int {
+	counts := map[Product]int{}
+	for _, g := range groups {
+		counts[g.identity()] += g.Count
+	}
+	return counts
+}
+
+// commonest returns the specs with the key that more of them have than any other, or nil.
+func commonest(specs []Spec, key func(Spec) string) []Spec {
+	alike := groupBy(specs, key)
+	slices.SortStableFunc(alike, func(a, b []Spec) int { return cmp.Compare(len(b), len(a)) })
+	if len(alike) == 0 || len(alike) > 1 && len(alike[0]) == len(alike[1]) {
+		return nil
+	}
+	return alike[0]
+}
+
+// usualMemory returns the median if most machines are near it, and else 0.
+func usualMemory(specs []Spec) int64 {
+	sorted := slices.SortedFunc(slices.Values(specs), func(a, b Spec) int { return cmp.Compare(a.MemoryBytes, b.MemoryBytes) })
+	median := sorted[len(sorted)/2].MemoryBytes
+	near := func(s Spec) bool { return max(s.MemoryBytes-median, median-s.MemoryBytes) <= memorySlack(median) }
+	if 2*countIf(specs, near) > len(specs) {
+		return median
+	}
+	return 0
 }
 
 func (o Outline) differences(usual Spec) []Finding {
-	c := comparison{Report: &Report{}, standard: "the usual machine", hiddenDrives: o.hiddenDrives}
+	c := comparison{Report: &Report{}, standard: "the usual machine", drives: o.drives}
 	c.processors(&usual, o.spec)
 	has := map[string]bool{}
 	for _, s := range usual.sections() {

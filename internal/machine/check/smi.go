@@ -8,6 +8,8 @@ import (
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
+const whySMIError = "nvidia-smi gives errors in place of the GPU's values"
+
 // nvidiaGPUs returns NVIDIA's GPUs on the PCI bus.
 func (m *machine) nvidiaGPUs() []schema.Device {
 	return slices.DeleteFunc(schema.Devices(m.Features, schema.Accelerator), func(d schema.Device) bool {
@@ -46,10 +48,15 @@ func checkSMI(r *Report, m *machine) {
 }
 
 func checkSMIMemory(r *Report, d schema.Device, gpu smi.GPU) {
-	r.count(Total{
-		Finding: aboutDevice(d, schema.CheckGPUECC, schema.Failed, "%s has had an uncorrectable ECC error since its driver was loaded."),
-		Count:   gpu.Uncorrectable, WhenNew: schema.Failed,
-	})
+	if gpu.MemoryUnread {
+		r.hold(d.PCIAddress(), whySMIError, schema.CheckGPUECC, schema.CheckGPURemapFailed, schema.CheckGPURemapPending, schema.CheckGPURecovery)
+	}
+	if !gpu.MemoryUnread || gpu.Uncorrectable > 0 {
+		r.count(Total{
+			Finding: aboutDevice(d, schema.CheckGPUECC, schema.Failed, "%s has had an uncorrectable ECC error since its driver was loaded."),
+			Count:   gpu.Uncorrectable, WhenNew: schema.Failed,
+		})
+	}
 	switch {
 	case gpu.RemapFailed:
 		r.add(aboutDevice(d, schema.CheckGPURemapFailed, schema.Failed, "%s could not remap a bad row of its memory."))
@@ -68,6 +75,8 @@ func checkFabric(r *Report, d schema.Device, gpu smi.GPU) {
 		r.add(aboutDevice(d, schema.CheckGPUFabric, severity, format, args...))
 	}
 	switch fabric := gpu.Fabric; {
+	case fabric.Unread:
+		r.hold(d.PCIAddress(), whySMIError, schema.CheckGPUFabric)
 	case fabric.State == "", gpu.MIGEnabled:
 	case strings.EqualFold(fabric.State, "Not Started"):
 		add(schema.Failed, "%s has not started to join the NVLink fabric.")

@@ -179,21 +179,10 @@ func unitsOf(features nfd.Features, uplinks Uplinks, feature string) []unit {
 				link = functions[d.PCIFunction()]
 			}
 		}
-		u.LinkWidth, u.LinkSpeedMTs = max(link.Int("link_width"), 0), max(link.Int("usable_link_speed_mts"), 0)
-		if uplink := uplinks[link.PCIAddress()]; uplink.Width > 0 {
-			u.UplinkWidth, u.UplinkSpeedMTs = uplink.Width, max(uplink.Speed, 0)
-		}
+		uplink := uplinks[link.PCIAddress()]
+		u.LinkWidth, u.LinkSpeedMTs = max(link.Int("link_width"), 0), cmp.Or(uplink.OwnSpeed, max(link.Int("usable_link_speed_mts"), 0))
+		u.UplinkWidth, u.UplinkSpeedMTs = uplink.Width, uplink.Speed
 		units = append(units, u)
 	}
 	return units
-}
-
-// hiddenDrives counts the NVMe drives that are on the bus but show no disk, as when they
-// are passed to a guest. Nothing tells their model, and they are not missing.
-func hiddenDrives(features nfd.Features) int {
-	disks := schema.Devices(features, schema.Disk)
-	return countIf(schema.Devices(features, schema.PCI), func(f schema.Device) bool {
-		isDrive := f.Elements[schema.ElemClass] == "0108" && f.HealthKey() != ""
-		return isDrive && !slices.ContainsFunc(disks, func(d schema.Device) bool { return d.PCIFunction() == f.PCIAddress() })
-	})
 }

@@ -26,6 +26,7 @@ func TestSpec(t *testing.T) {
 			return nil
 		}},
 		{"lost devices", func(s server) []string {
+			s.Card(s.RootPort(), "8086:0a54", "0108", "vfio-pci") // no stand-in for a drive of another make
 			for _, address := range []string{s.GPUs[0], s.GPUs[1], s.NICs[0], s.Drives[0]} {
 				s.Plug(address, false)
 			}
@@ -46,9 +47,19 @@ func TestSpec(t *testing.T) {
 		}},
 		{"a drive for a guest, and a port switched off", func(s server) []string {
 			must(t, os.Remove(filepath.Join(s.Dir, "sys/block/nvme0n1")))
+			s.Bind(s.Drives[0], "vfio-pci")
 			s.SetLink(s.NICs[0], false)
 			s.Set(s.NICs[0], "infiniband/*/ports/1/phys_state", "3: Disabled")
 			return each("note port-down", s.NICs[0])
+		}},
+		{"a drive without a disk, and one with a smaller disk", func(s server) []string {
+			must(t, os.Remove(filepath.Join(s.Dir, "sys/block/nvme0n1")))
+			s.Set(s.Drives[1], "nvme/nvme1/nvme1n1/size", "3750738264")
+			return []string{"failed spec " + s.Drives[0], "degraded spec " + s.Drives[1], "note spec Example 3840"}
+		}},
+		{"links that have all trained slower", func(s server) []string {
+			setAll(s, s.Drives, "current_link_speed", gen4)
+			return slices.Concat(each("note link-slow", s.Drives...), each("degraded spec", s.Drives...))
 		}},
 		{"root ports that are all slower", func(s server) []string {
 			for _, gpu := range s.GPUs {
@@ -126,4 +137,51 @@ func TestRackNamesTheOddMachines(t *testing.T) {
 	if got := check.CompareRack(outlines[:2]); got[0] != nil || got[1] != nil {
 		t.Errorf("of two machines, one was called odd: %v", got)
 	}
+}
+
+// What a spec asks of a port is met, failed or not checked, but never passed over.
+func TestSpecOfAPortWithoutRDMA(t *testing.T) {
+	t.Parallel()
+	cfg := config.Default()
+	cfg.Check.Spec = filepath.Join(t.TempDir(), "spec")
+	must(t, os.WriteFile(cfg.Check.Spec, []byte(`{version: 1, nics: [{count: 1, ids: "8086:1593", portMbps: 25000}]}`), 0o600))
+	for _, c := range []struct {
+		name, driver, flags string
+		fails               bool
+	}{
+		{"no cable", "ice", "0x1003", true},
+		{"set down", "ice", "0x1002", false},
+		{"in a pod", "ice", "", false},
+		{"in a guest", "vfio-pci", "", false},
+		{"no driver", "", "", true},
+	} {
+		s := machinetest.NewServer(t, machinetest.Direct)
+		nic := s.Card(s.RootPort(), "8086:1593", "0200", "ice")
+		s.Bind(nic, c.driver)
+		if c.flags != "" {
+			s.AddInterface(nic, "eno1", "operstate = down\nflags = "+c.flags)
+		}
+		outcome := look(t, s.Dir, cfg)
+		failed := slices.ContainsFunc(schema.Findings(outcome.Spec.Features), func(f schema.Finding) bool { return f.Severity == schema.Failed && f.Device == nic })
+		unchecked := slices.ContainsFunc(outcome.Gaps, func(g check.Gap) bool { return g.Check == schema.CheckSpec && g.Device == nic })
+		if failed != c.fails || unchecked == c.fails {
+			t.Errorf("%s: failed is %v, and not checked is %v", c.name, failed, unchecked)
+		}
+	}
+}
+
+func TestRackSeesALossAmongOtherDifferences(t *testing.T) {
+	t.Parallel()
+	var outlines []check.Outline
+	for _, change := range []func(server){
+		func(s server) { s.Set(s.Drives[0], "nvme/*/firmware_rev", "A2") },
+		func(s server) { s.Card(s.RootPort(), "8086:1593", "0200", "ice") },
+		func(s server) { s.Plug(s.GPUs[0], false) },
+	} {
+		s := machinetest.NewServer(t, machinetest.Direct)
+		change(s)
+		outcome := look(t, s.Dir, config.Default())
+		outlines = append(outlines, check.NewOutline(outcome.Spec.Features, outcome.Uplinks))
+	}
+	wantFindings(t, check.Published(check.CompareRack(outlines)[2]), each("degraded unlike-rest", "10de:2331"))
 }

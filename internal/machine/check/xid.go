@@ -25,6 +25,8 @@ func checkXids(r *Report, m *machine) {
 	case m.KernelLog.Unavailable != "":
 		r.hold("", m.KernelLog.Unavailable, schema.CheckXid, schema.CheckSXid)
 		return
+	case m.KernelLog.Unmarked:
+		r.skip("the kernel's log is empty, or does not look like one", schema.CheckXid, schema.CheckSXid)
 	}
 	var harmless []xid.Event
 	for _, record := range m.KernelLog.Records {

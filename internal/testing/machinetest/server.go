@@ -169,6 +169,18 @@ device -> /%[1]s/nvme/nvme%[2]d
 `, s.dirs[drive], tray))
 }
 
+// Bind gives a function another driver, or none for "".
+func (s *Server) Bind(address, driver string) {
+	if s.Remove(address, "driver"); driver != "" {
+		s.Write(fmt.Sprintf("-- %s/ --\ndriver -> /sys/bus/pci/drivers/%s", s.dirs[address], driver))
+	}
+}
+
+// AddInterface gives a function a network interface with files such as "operstate = up".
+func (s *Server) AddInterface(address, name, files string) {
+	s.Write(fmt.Sprintf("-- %[1]s/net/%[2]s/ --\n@ /sys/class/net\ndevice -> /%[1]s\ntype = 1\n%[3]s", s.dirs[address], name, files))
+}
+
 // Set changes a file of a function. The name may hold a wildcard for a directory.
 func (s *Server) Set(address, file, content string) {
 	s.t.Helper()

@@ -96,11 +96,17 @@ type value string
 
 func (v value) String() string {
 	s := strings.Join(strings.Fields(string(v)), " ")
-	unknown := []string{"n/a", "not supported", "unknown error", "insufficient permissions", "requested functionality has been deprecated"}
-	if slices.Contains(unknown, strings.ToLower(strings.Trim(s, "[]"))) {
+	if v.isError() || v.isOneOf("n/a", "not supported", "requested functionality has been deprecated") {
 		return ""
 	}
 	return text.Printable(text.Cut(s, 64))
+}
+
+// isError tells a value that could not be read from one that the GPU does not have.
+func (v value) isError() bool { return v.isOneOf("unknown error", "insufficient permissions") }
+
+func (v value) isOneOf(words ...string) bool {
+	return slices.Contains(words, strings.ToLower(strings.Trim(strings.Join(strings.Fields(string(v)), " "), "[]")))
 }
 
 func (v value) is(word string) bool { return strings.EqualFold(v.String(), word) }
@@ -170,6 +176,7 @@ func (g xmlGPU) gpu() GPU {
 		Uncorrectable:  g.Volatile.DoubleBit.number(""),
 		RemapFailed:    g.RowFailure.is("Yes"),
 		Unrepairable:   g.SRAMThreshold.is("Yes") || g.Unrepairable.is("Yes"),
+		MemoryUnread:   g.Volatile.DoubleBit.isError() || g.RowFailure.isError() || g.RowPending.isError(),
 		RecoveryAction: g.recoveryAction(),
 		Fabric:         g.Fabric.fabric(),
 	}
@@ -183,6 +190,7 @@ func (g xmlGPU) gpu() GPU {
 	for _, counter := range g.Volatile.Counters {
 		if strings.Contains(counter.XMLName.Local, "uncorrectable") {
 			gpu.Uncorrectable += counter.Count.number("")
+			gpu.MemoryUnread = gpu.MemoryUnread || counter.Count.isError()
 		}
 	}
 	for _, pending := range []value{g.RowPending, g.PagePending, g.PageBlacklist, g.ChannelPending, g.TPCPending} {
@@ -211,6 +219,7 @@ func (g xmlGPU) recoveryAction() string {
 func (f xmlFabric) fabric() Fabric {
 	fabric := Fabric{
 		State: f.State.String(), Status: f.Status.String(),
+		Unread:    f.State.isError(),
 		Unhealthy: f.Summary.is("Unhealthy"),
 		Reduced:   f.Summary.is("Limited Capacity") || f.Bandwidth.is("Degraded") || f.RouteUnhealthy.is("True"),
 	}

@@ -32,6 +32,8 @@ type GPU struct {
 	RemapFailed bool
 	// Unrepairable is true if the memory has passed one of NVIDIA's limits for a return.
 	Unrepairable bool
+	// MemoryUnread is true if the driver gave an error in place of the ECC counts or the remapped rows.
+	MemoryUnread bool
 	// RecoveryAction is what the driver wants done, such as "Reset".
 	RecoveryAction string
 	Fabric         Fabric
@@ -41,6 +43,8 @@ type GPU struct {
 type Fabric struct {
 	// State is "Not Started", "In Progress" or "Completed".
 	State string
+	// Unread is true if the driver gave an error in place of the state.
+	Unread bool
 	// Status is "Success", or why the GPU could not join.
 	Status string
 	// Clique is "<cluster UUID>.<clique id>", if the fabric joins several machines.

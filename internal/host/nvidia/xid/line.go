@@ -18,11 +18,11 @@ func newLineForms() lineForms {
 		priority = `<[0-7]>|kern *: *[a-z]+ *: ` // dmesg --raw and --decode
 		clock    = `\d\d:\d\d:\d\d(?:[.,]\d+)?`
 		date     = `\d{4}-\d\d-\d\d[T ]` + clock + `(?:Z|[+-]\d\d:?\d\d)?` + // ISO 8601
-			`|[\pL.]+ \d{4}-\d\d-\d\d ` + clock + ` [\w+-]+` + // journalctl -o short-full
-			`|[\pL\d.]+ +\d\d? ` + clock + // syslog, and journalctl -o short
+			`|[\pL\pM.]+ \d{4}-\d\d-\d\d ` + clock + ` [\w+-]+` + // journalctl -o short-full
+			`| ?[\pL\pM\d.]+ +\d\d? ` + clock + // syslog, and journalctl -o short, in any language
 			`| *\d+\.\d+` // journalctl -o short-unix
 		// Uptime, a date, a delta or a caller's id.
-		brackets = `(?:\[[\pL\d .,:+<>*-]*[\d>*] *\] ?)*`
+		brackets = `(?:\[[\pL\pM\d .,:+<>*-]*[\d>*] *\] ?)*`
 		sender   = `(?:[\w.-]+ )?(?:kern\.[a-z]+ )?kernel: ` // BusyBox's syslog names the facility
 		talos    = `(?:[\w.:-]+: )?kern: +[a-z]+: \[[\dTZ.:+-]+\]: `
 	)

@@ -43,6 +43,8 @@ func kernelForms() map[string]string {
 		"kmsg":                      "4,1520,812000001,-,caller=T4711;%s\n SUBSYSTEM=pci\n",
 		"journalctl":                "-- Boot 0f6d --\nMar 03 09:15:02 gpu-7.example kernel: %s\n",
 		"journalctl no-hostname":    "Mar 03 09:15:02.000001 kernel: %s\n",
+		"journalctl in Japanese":    " 3月 03 09:15:02 gpu-7 kernel: %s\n",
+		"journalctl in Thai":        "มี.ค. 03 09:15:02 gpu-7 kernel: %s\n",
 		"short-iso":                 "2026-03-03T09:15:02+0000 gpu-7 kernel: %s\n",
 		"short-full":                "Tue 2026-03-03 09:15:02 UTC gpu-7 kernel: %s\n",
 		"short-monotonic":           "[  812.000001] gpu-7 kernel: %s\n",
