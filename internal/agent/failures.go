@@ -29,10 +29,17 @@ func (a *Agent) rememberVFs() {
 // failures returns Snapshot.Failures.
 func (a *Agent) failures() map[string]string {
 	reasons := map[string]string{}
-	// A missing function has a finding, but no record once it is no longer published.
+	// A function that is missing or cannot be read has no record once it is no longer published.
 	for _, f := range a.findings() {
-		if bus := a.look.Bus; f.Severity == schema.Failed && pcibus.IsAddress(f.Device) && (bus == nil || bus.Function(f.Device) == nil) {
-			reasons[f.Device] = f.Check
+		if f.Severity != schema.Failed {
+			continue
+		}
+		keys := f.Affects
+		if bus := a.look.Bus; pcibus.IsAddress(f.Device) && (bus == nil || bus.Function(f.Device) == nil) {
+			keys = append([]string{f.Device}, keys...)
+		}
+		for _, key := range keys {
+			reasons[key] = max(reasons[key], f.Check) // the same in any order of the findings
 		}
 	}
 	for key, r := range a.state.Devices {

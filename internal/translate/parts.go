@@ -6,6 +6,8 @@ import (
 
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
 // partsCounter is the one counter in a family's counter set.
@@ -14,9 +16,8 @@ const partsCounter = "parts"
 // family is a PCI function and its VFs or partitions. A claim on the whole
 // excludes claims on the parts, but the parts do not exclude each other.
 type family struct {
-
-	// wholes has more than one device only if no offer applies, since a function is
-	// then a device in each feature that lists it.
+	// wholes has more than one device if the function has several disks, or if no offer
+	// applies, since a function is then a device in each feature that lists it.
 	wholes, parts []*Device
 }
 
@@ -28,7 +29,7 @@ func families(devices []Device) []family {
 		d := &devices[i]
 		if parent := d.Hardware().Parent(); parent != "" {
 			parts[parent] = append(parts[parent], d)
-		} else if address := d.Hardware().PCIAddress(); d.isFunction() {
+		} else if address := d.Hardware().PCIFunction(); d.isFunction() || d.Feature == schema.Disk {
 			wholes[address] = append(wholes[address], d)
 		}
 	}

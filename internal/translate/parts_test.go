@@ -63,6 +63,13 @@ func TestAParentTakesTheCountersOfAllItsParts(t *testing.T) {
 	checkComesBack(t, pool, splitCards())
 }
 
+func TestADiskExcludesTheVFsOfItsController(t *testing.T) {
+	spec := instances("hw.disk name=nvme0n1 controller=a", "hw.vf address=b parent=a")
+	equal(t, outline(poolOf(t, config.Claims{}, spec, sliceapi.AbilitiesOf(sliceapi.V1))), []string{
+		"disk-nvme0n1 takes 1 of disk-nvme0n1", "vf-b takes 1 of disk-nvme0n1", "disk-nvme0n1 has 1",
+	})
+}
+
 func TestWithoutCountersOnlyOneSideIsOffered(t *testing.T) {
 	for kinds, want := range map[string]string{
 		"":                     "gpu-b partition-a-0 partition-a-1 vf-d vf-e",

@@ -42,7 +42,8 @@ func (k kubelet) refuses(claim *resourcev1.ResourceClaim, reason string) {
 }
 
 func oneHolder(n *node) {
-	n.configure("claims: {kinds: [gpu, numa]}")
+	// The claims have no share, as on a server where claims.share has no effect.
+	n.configure("claims: {kinds: [gpu, numa], share: {gpu: 2}}")
 	a := n.start()
 	first, second := n.given("first", gpuAName, false), n.given("second", gpuAName, false)
 	held := "device " + gpuAName + " is still held by the claim holders/"
@@ -82,7 +83,14 @@ driver -> /sys/bus/pci/drivers/vfio-pci
 iommu_group -> /sys/kernel/iommu_groups/6
 @ /sys/bus/pci/devices
 `)
-	n.configure("claims: {kinds: [nic, vf, pci], deviceAccess: [vf, pci]}\nmapping: {offer: [{feature: hw.nic}, {feature: hw.pci}]}")
+	machinetest.Write(n.t, n.root, `
+-- sys/devices/pci0000:00/0000:00:07.0/ --
+vendor = 0x1002
+device = 0x74a1
+class = 0x038000
+@ /sys/bus/pci/devices
+`)
+	n.configure("claims: {kinds: [gpu, nic, vf, pci], deviceAccess: [gpu, vf, pci]}\nmapping: {offer: [{feature: hw.accelerator}, {feature: hw.nic}, {feature: hw.pci}]}")
 	n.start()
 	k := n.kubelet(driver + "-reg.sock")
 	whole, part := n.given("whole", nicAName, false), n.given("part", "vf-0000-16-00-0", false)
@@ -95,6 +103,9 @@ iommu_group -> /sys/kernel/iommu_groups/6
 
 	rig.Check(n.t, contains(k.prepared(n.given("function", "pci-0000-00-06-0", false)), `"path":"/dev/vfio/6"`))
 	k.refuses(n.given("neighbour", "pci-0000-00-06-1", false), "is in one IOMMU group (/dev/vfio/6) with pci-0000-00-06-0")
+
+	k.refuses(n.given("driverless", "gpu-0000-00-07-0", false), "no kernel driver is bound")
+	k.accepts(n.given("driverless-monitor", "gpu-0000-00-07-0", true))
 }
 
 // The first release kept only CDI files, which do not say who has admin access.

@@ -41,10 +41,12 @@ type Counter struct {
 	ClearedFor []string `json:"clearedFor,omitempty"`
 }
 
-// observe takes the totals of one probe. One that is not among them keeps its mark.
-func (cs Counters) observe(totals []check.Total, bus *reading.Bus, now time.Time, recoverAfter time.Duration) {
+// observe takes the totals of one probe. One that is not among them keeps its mark, and
+// does not recover while a gap may hide new errors.
+func (cs Counters) observe(totals []check.Total, gaps []check.Gap, bus *reading.Bus, now time.Time, recoverAfter time.Duration) {
 	for key, c := range cs {
-		if !c.Sticky && recoverAfter > 0 && now.Sub(c.LastAt) >= recoverAfter {
+		hidden := c.Active && c.Finding != nil && slices.ContainsFunc(gaps, func(g check.Gap) bool { return g.HidesErrors() && g.Covers(*c.Finding) })
+		if !c.Sticky && !hidden && recoverAfter > 0 && now.Sub(c.LastAt) >= recoverAfter {
 			c.forgetErrors()
 		}
 		// Whatever takes the place of a device counts afresh.
@@ -102,7 +104,8 @@ func (c *Counter) forgetErrors() {
 	c.Recent, c.LastAt, c.Active, c.ClearedFor = 0, time.Time{}, false, nil
 }
 
-// clear forgets the errors of a part, or lets one of the devices below it off.
+// clear forgets the errors if name is the part that counted them. If it is a device below
+// that part, the errors go on counting for the others only.
 func (c *Counter) clear(name string) {
 	if c.Finding == nil {
 		return

@@ -85,9 +85,11 @@ func (t *Tracker) Update(look Look, cfg config.Config) []Change {
 	return t.settle(look.At, cfg)
 }
 
-func (t *Tracker) observe(look Look, cfg config.Agent, atOnce func(check.Finding) bool) {
+// observe runs the checks and follows what they find. A finding for which skipsDebounce
+// holds counts at once.
+func (t *Tracker) observe(look Look, cfg config.Agent, skipsDebounce func(check.Finding) bool) {
 	t.migrate(look.Bus)
-	first, present := len(t.Devices) == 0 && !t.Counted, instances(look.Features)
+	isFirstLook, present := len(t.Devices) == 0 && !t.Counted, instances(look.Features)
 	added := t.followDevices(look, present, cfg)
 
 	look.ExpectedUp, look.Degraded = t.ExpectedUp, map[string]bool{}
@@ -98,7 +100,7 @@ func (t *Tracker) observe(look Look, cfg config.Agent, atOnce func(check.Finding
 	}
 	report := check.Run(look.Input)
 	t.ExpectedUp = report.ExpectedUp
-	shown := slices.Concat(t.vanished(), t.unconfirmed(look))
+	shown := slices.Concat(t.vanished(), t.borrowedFindings(look))
 	if look.Bus != nil {
 		t.Installed.learn(look.Bus, present)
 		shown, t.Counted = append(shown, t.Installed.losses(look.Bus)...), true
@@ -116,10 +118,10 @@ func (t *Tracker) observe(look Look, cfg config.Agent, atOnce func(check.Finding
 		return total.WhenNew == schema.Note
 	})
 
-	t.Counters.observe(totals, look.Bus, look.At, cfg.Health.RecoverAfter.Duration)
+	t.Counters.observe(totals, report.Gaps, look.Bus, look.At, cfg.Health.RecoverAfter.Duration)
 	t.Conditions.observe(shown, report.Gaps, func(f check.Finding) bool {
 		// With no history to weigh it against, a fault counts at once.
-		return first || atOnce(f) || slices.ContainsFunc(f.Affects, func(key string) bool { return added[key] })
+		return isFirstLook || skipsDebounce(f) || slices.ContainsFunc(f.Affects, func(key string) bool { return added[key] })
 	}, look.At, cfg.Health.Debounce.Duration)
 }
 
@@ -171,9 +173,9 @@ func (t *Tracker) isGone(key string) bool {
 	return c != nil && c.Active
 }
 
-// unconfirmed is about the devices that are known only from the published NodeFeature.
+// borrowedFindings is about the devices that are known only from the published NodeFeature.
 // What it says of their health holds, unless it is from before a reboot.
-func (t *Tracker) unconfirmed(look Look) []check.Finding {
+func (t *Tracker) borrowedFindings(look Look) []check.Finding {
 	var findings []check.Finding
 	for _, d := range schema.Devices(look.Features, look.Borrowed...) {
 		switch severity := schema.Severity(d.Health()); {

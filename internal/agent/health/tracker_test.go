@@ -219,6 +219,17 @@ func TestWhatCannotBeSeenStaysAsItWas(t *testing.T) {
 	h.want(66, h.Drives[0], ok)
 }
 
+func TestErrorsDoNotRecoverWhileTheyCannotBeRead(t *testing.T) {
+	h := newHistory(t, machinetest.Switched)
+	h.want(0, h.gpu, ok)
+	h.fatal(h.gpu, 1)
+	h.want(1, h.gpu, aer)
+	h.alter = withoutBus
+	h.want(2000, h.gpu, aer)
+	h.alter = nil
+	h.want(2001, h.gpu, ok)
+}
+
 func TestVanishedDevice(t *testing.T) {
 	h := newHistory(t, machinetest.Switched)
 	h.want(0, h.gpu, ok)

@@ -12,7 +12,7 @@ import (
 // checkAccess says why a container cannot be given the device's nodes. The kubelet
 // tries again, so the pod starts once that is over.
 func checkAccess(d Device, admin bool) error {
-	if d.Stale {
+	if d.Stale || d.Missing {
 		return fmt.Errorf("device %s cannot be read at the moment, so its device nodes are not known", d.Name)
 	}
 	for _, node := range d.Hardware().DeviceNodes() {
@@ -25,7 +25,7 @@ func checkAccess(d Device, admin bool) error {
 		return nil
 	case driver == "":
 		return fmt.Errorf("device %s has no device node, because no kernel driver is bound to it", d.Name)
-	case admin: // a monitor asks for every device, and must start with those that it can get
+	case admin: // the nodes that it has, such as /dev/kfd, may be of use to a monitor
 		return nil
 	default:
 		return fmt.Errorf("the device node of %s is unknown, since the kernel driver %s does not say which one it is: "+

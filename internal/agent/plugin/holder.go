@@ -8,6 +8,8 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
+
+	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
 // holder is the record of one prepared claim. It is stored on disk, so fields may
@@ -29,7 +31,7 @@ type holder struct {
 // heldDevice is a device as it was when the claim was prepared.
 type heldDevice struct {
 	Name string `json:"name"`
-	// Address is that of a PCI function, and Parent that of a part's whole.
+	// Address is that of a PCI function, and Parent that of a part's whole or of a disk's controller.
 	Address string `json:"address,omitempty"`
 	Parent  string `json:"parent,omitempty"`
 	// VFIOGroup is the node that opens every function of the device's IOMMU group.
@@ -50,8 +52,12 @@ func newHolder(claim *resourcev1.ResourceClaim) holder {
 
 func newHeldDevice(d Device, shared, access bool) heldDevice {
 	hardware := d.Hardware()
+	parent := hardware.Parent()
+	if d.Feature == schema.Disk {
+		parent = hardware.PCIFunction()
+	}
 	return heldDevice{
-		Name: d.Name, Address: hardware.PCIAddress(), Parent: hardware.Parent(),
+		Name: d.Name, Address: hardware.PCIAddress(), Parent: parent,
 		VFIOGroup: vfioGroup(hardware.DeviceNodes()), Access: access, Shared: shared,
 	}
 }
@@ -69,7 +75,7 @@ func (h holder) conflict(other holder) error {
 		for _, held := range h.Devices {
 			switch {
 			case wanted.Name == held.Name || sameKnown(wanted.Address, held.Address):
-				if !wanted.Shared {
+				if !wanted.Shared || !held.Shared {
 					return fmt.Errorf("device %s is still held by %s, whose pod may have been deleted by force", wanted.Name, claim)
 				}
 			case sameKnown(wanted.Parent, held.Address):

@@ -49,14 +49,16 @@ func (s *Server) prepare(ctx context.Context, claim *resourcev1.ResourceClaim) (
 		}
 		access := slices.Contains(s.opts.Claims.DeviceAccess, device.Kind)
 		if access {
-			if err := checkAccess(device, isAdmin(result)); err != nil {
+			// A monitor asks for every device, and must start with those that it can get.
+			if err := checkAccess(device, isAdmin(result)); err == nil {
+				answer.CDIDeviceIDs = []string{file.add(device, s.opts.Machine)}
+			} else if !isAdmin(result) {
 				return nil, err
 			}
-			answer.CDIDeviceIDs = []string{file.add(device, s.opts.Machine)}
 		}
 		if !isAdmin(result) && !device.Hardware().SharedByDesign() {
-			shared := s.opts.Claims.Share[device.Kind] > 1 || result.ShareID != nil
-			wanted.Devices = append(wanted.Devices, newHeldDevice(device, shared, access))
+			// Not claims.share, which has no effect on a server without consumable capacity.
+			wanted.Devices = append(wanted.Devices, newHeldDevice(device, result.ShareID != nil, access))
 		}
 		prepared = append(prepared, answer)
 	}
@@ -77,7 +79,7 @@ func (p *Plugin) usable(known map[string]Device, result resourcev1.DeviceRequest
 	switch {
 	case result.Pool != p.opts.Node:
 		return device, fmt.Errorf("device %s belongs to pool %s, but this is node %s", result.Device, result.Pool, p.opts.Node)
-	case !ok || device.Missing:
+	case !ok || device.Missing && !isAdmin(result):
 		return device, fmt.Errorf("device %s is no longer on node %s: it was removed or fell off the bus after it was allocated", result.Device, p.opts.Node)
 	case !slices.Contains(p.opts.Claims.Kinds, device.Kind):
 		if !slices.Contains(schema.Kinds(), device.Kind) {

@@ -17,7 +17,7 @@ import (
 type Yield struct {
 	// To names the other driver, for a person to read.
 	To string `json:"to"`
-	// Lapse is that of the cause.
+	// Lapse says since when the other driver has not been seen to have the device.
 	Lapse
 }
 

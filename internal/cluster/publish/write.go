@@ -102,8 +102,9 @@ func (p *Publisher) undo(ctx context.Context, stored storedPool, written []resou
 	return nil
 }
 
-// Withdraw makes sure that the stored pool offers none of the named devices without a
-// taint that keeps pods away. It is for when a new pool cannot be written. It removes
+// Withdraw makes sure that the stored pool offers none of the named devices without the
+// taint of a failed device; a claim may tolerate any other.
+// It is for when a new pool cannot be written. It removes
 // the devices from their slices, and if that is refused too, deletes the pool.
 func (p *Publisher) Withdraw(ctx context.Context, node string, devices []string) (Report, error) {
 	var report Report
@@ -115,7 +116,8 @@ func (p *Publisher) Withdraw(ctx context.Context, node string, devices []string)
 		slice := forApply(stored.slices[name])
 		var removed []string
 		slice.Spec.Devices = slices.DeleteFunc(slice.Spec.Devices, func(d resourcev1.Device) bool {
-			remove := slices.Contains(devices, d.Name) && !sliceapi.Blocked(d)
+			tainted := slices.ContainsFunc(d.Taints, func(t resourcev1.DeviceTaint) bool { return t.Key == p.translator.UnhealthyTaint() })
+			remove := slices.Contains(devices, d.Name) && !tainted
 			if remove {
 				removed = append(removed, d.Name)
 			}

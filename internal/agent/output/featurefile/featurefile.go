@@ -31,7 +31,8 @@ func (o *Output) Sync(_ context.Context, snapshot *agent.Snapshot) error {
 		return nil
 	}
 	if o.expiry > 0 {
-		// The file is renewed at half its life, however long the interval between probes.
+		// The file is renewed once half its life is over. Looking after each quarter
+		// meets that in time, however long the interval between probes.
 		o.Stop()
 		o.renewal = time.AfterFunc(o.expiry/4, o.core.Refresh)
 	}

@@ -71,13 +71,13 @@ func (o *Output) Sync(ctx context.Context, snapshot *agent.Snapshot) error {
 	case !snapshot.Leading:
 		o.serving.Store(nil)
 	case !errors.Is(err, agent.ErrPending):
-		o.announce(o.server != nil)
+		o.setServing(o.server != nil)
 	}
 	return err
 }
 
-// announce tells the output for the slices whether the plugin runs.
-func (o *Output) announce(serving bool) {
+// setServing tells the output for the slices whether the plugin runs.
+func (o *Output) setServing(serving bool) {
 	before := o.serving.Swap(&serving)
 	if before == nil && serving {
 		// The agent that led until now may have been killed while this one was serving.

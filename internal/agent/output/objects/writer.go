@@ -131,7 +131,8 @@ func (w *Writer) preparePublisher(wanted content) {
 }
 
 // read returns the stored objects. The watch's copy saves a request, unless it may
-// lack our own last write. If it lacks another's, that causes a new snapshot later.
+// lack our own last write. It may also lack another writer's change. Then the watch
+// reports that change a moment later, and the output runs again.
 func (w *Writer) read(ctx context.Context, view nodewatch.View) (publish.Stored, error) {
 	if !w.hasWritten || w.unchanged(view.Stored) {
 		return view.Stored, nil
