@@ -45,6 +45,7 @@ exit status is 1 if a claim does not fit, and 2 if the API server would refuse i
 		},
 	}
 	flags.in.Register(cmd)
+	cmd.Flags().Lookup("namespace").Usage = "the `namespace` of the claims and pods that have none (default \"default\")"
 	flags.mapping.register(cmd)
 	cmd.Flags().StringArrayVarP(&flags.claims, "claims", "c", nil,
 		"read claims, templates, classes and taint rules from a `file`, a directory, or - for standard input; may be repeated")
@@ -100,6 +101,7 @@ func (a *app) readClaims(flags claimFlags) (claim.Manifests, error) {
 		return claim.Manifests{}, err
 	}
 	given, err := claim.Read(a.Reader(), flags.claims, flags.pods)
+	given.SetNamespace(flags.in.Namespace)
 	if given.HasSlices && len(flags.in.Files) == 0 && !flags.in.Cluster {
 		a.Notes([]string{"passed over the ResourceSlices in -c: to try the claims on them, also give their file to -f"})
 	}

@@ -38,9 +38,9 @@ The exit status is 1 if there is an error.`,
 }
 
 func (a *app) ruleLint(ctx context.Context, flags ruleFlags, args []string, strict bool) error {
-	objects, given, err := a.rulesToLint(ctx, flags, args)
-	if err != nil {
-		return err
+	objects, given, unread := a.rulesToLint(ctx, flags, args)
+	if unread != nil && len(objects) == 0 {
+		return unread
 	}
 	master, err := a.master(flags)
 	if err != nil {
@@ -74,6 +74,9 @@ func (a *app) ruleLint(ctx context.Context, flags ruleFlags, args []string, stri
 	}
 	errs := lint.Count(findings, lint.Error)
 	a.Notef("%s and %s in %s", words.Count(errs, "error"), words.Count(len(findings)-errs, "warning"), words.Count(given, "object"))
+	if unread != nil {
+		return unread
+	}
 	if errs > 0 || strict && len(findings) > 0 {
 		return shell.ErrNo
 	}
@@ -81,19 +84,25 @@ func (a *app) ruleLint(ctx context.Context, flags ruleFlags, args []string, stri
 }
 
 // rulesToLint returns the objects to check, and how many they are, together with the
-// cluster's rules that they may refer to.
+// cluster's rules that they may refer to. A file that cannot be read does not cost the others' objects.
 func (a *app) rulesToLint(ctx context.Context, flags ruleFlags, args []string) (objects []rule.Object, given int, err error) {
 	if flags.in.Cluster && len(flags.rules)+len(args) == 0 && !flags.prune {
 		client, err := a.connect(flags.in.ClusterFlags)
 		if err != nil {
 			return nil, 0, err
 		}
-		objects, err = rule.ReadCluster(ctx, client)
-		return objects, len(objects), err
+		if objects, err = rule.ReadCluster(ctx, client); err != nil {
+			return nil, 0, err
+		}
+		return objects, len(objects), nil
 	}
-	if objects, err = a.readRules(flags.rules, args, flags.in.Files...); err != nil {
-		return nil, 0, err
+	objects, unread := a.readRules(flags.rules, args, flags.in.Files...)
+	if len(objects) == 0 {
+		return nil, 0, unread
 	}
 	all, err := a.withClusterRules(ctx, flags, objects)
-	return all, len(objects), err
+	if err != nil {
+		return nil, 0, err
+	}
+	return all, len(objects), unread
 }

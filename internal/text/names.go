@@ -40,3 +40,6 @@ func WithHash(name, separator, source string, limit int) string {
 	suffix := separator + Hash(source)
 	return strings.TrimRight(Cut(name, limit-len(suffix)), "-.") + suffix
 }
+
+// Fold leaves out what tools disagree on in a name: case and punctuation.
+func Fold(name string) string { return strings.ReplaceAll(DNSLabel(name), "-", "") }

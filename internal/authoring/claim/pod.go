@@ -51,6 +51,9 @@ func (m *Manifests) addPod(doc *manifest.Document) error {
 	if !pod.asksForDevices() {
 		return nil
 	}
+	if doc.Kind == "Pod" && meta.UID != "" { // it is from a cluster, whose scheduler has set the name
+		pod.spec.NodeName = ""
+	}
 	m.Pods = append(m.Pods, pod)
 	if errs := append(validateMetadata(meta, true), validatePod(field.NewPath(podPath(doc).String()), pod.spec)...); len(errs) > 0 {
 		return doc.Errorf("%w", errs.ToAggregate())

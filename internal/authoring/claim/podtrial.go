@@ -95,7 +95,7 @@ func (c *Cluster) lookUp(given []Claim, kind, namespace, name string) (_ Claim, 
 	}
 	i := slices.IndexFunc(c.stored, exact)
 	if i < 0 {
-		return Claim{}, fmt.Sprintf("there is no %s %s in the pod's namespace", kind, name)
+		return Claim{}, fmt.Sprintf("there is no %s %s in the pod's namespace, %s", kind, name, cmp.Or(namespace, corev1.NamespaceDefault))
 	}
 	// A dump can have been edited, and the allocator relies on valid claims.
 	claim := c.stored[i]
@@ -167,6 +167,11 @@ func (p podTrial) wrongNode(s site) (why []Obstacle) {
 	matches, _ := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: p.spec}).Match(s.node)
 	if s.nodeIsKnown && !matches {
 		why = append(why, Obstacle{Cause: CauseNode, Message: "the Node does not match the pod's nodeSelector or affinity"})
+	}
+	if name := p.spec.NodeName; name != "" && name != s.node.Name {
+		why = append(why, Obstacle{Cause: CauseNode, Message: "the pod's nodeName is " + name})
+	} else if name != "" && len(p.pending) > 0 {
+		why = append(why, Obstacle{Cause: CauseNode, Message: "the scheduler never sees a pod with a nodeName, so nothing allocates its claims; use a nodeSelector"})
 	}
 	for _, claim := range p.shared {
 		if selector := claim.Allocation.NodeSelector; selector != nil && !s.reaches(nil, nil, selector) {

@@ -151,6 +151,18 @@ func Read(reader manifest.Reader, paths []string, withPods bool) (Manifests, err
 	return m, err
 }
 
+// SetNamespace puts the claims and pods that have no namespace into one, as kubectl's -n does.
+func (m Manifests) SetNamespace(namespace string) {
+	for _, o := range m.objects {
+		if o.claim != nil {
+			o.claim.Namespace = cmp.Or(o.claim.Namespace, namespace)
+		}
+	}
+	for i := range m.Pods {
+		m.Pods[i].Namespace = cmp.Or(m.Pods[i].Namespace, namespace)
+	}
+}
+
 // HasClaims reports whether there is a ResourceClaim or a ResourceClaimTemplate.
 func (m Manifests) HasClaims() bool {
 	return slices.ContainsFunc(m.objects, func(o written) bool { return o.claim != nil })

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nodeslice/nodeslice/internal/authoring/rule"
+	"github.com/nodeslice/nodeslice/internal/authoring/rule/lint"
 	"github.com/nodeslice/nodeslice/internal/fleet/get"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/internal/text"
@@ -31,12 +32,30 @@ func Lookup(translator *translate.Translator, name string) ([]Feature, error) {
 	}
 	described := make([]Feature, len(features))
 	for i, f := range features {
+		if err := checkSpelling(f); err != nil {
+			return nil, err
+		}
 		var err error
 		if described[i], err = describe(translator, f); err != nil {
 			return nil, err
 		}
 	}
 	return described, nil
+}
+
+// checkSpelling refuses an element that only a wildcard declares, if no rule could match it.
+func checkSpelling(f schema.Feature) error {
+	if len(f.Elements) != 1 {
+		return nil
+	}
+	name := f.Elements[0].Name
+	if slices.Contains(Names(true), f.Name+"."+name) || strings.HasSuffix(name, "*") {
+		return nil
+	}
+	if fix := lint.Correction(f.Name, name); fix != "" {
+		return fmt.Errorf("%s has no element %q: %s", f.Name, name, fix)
+	}
+	return nil
 }
 
 // named returns the features that have a name or are in a domain of that name. For the
@@ -80,6 +99,9 @@ func tableOf(subject get.Subject) schema.Table {
 func unknown(name string) error {
 	if name == rule.Matched {
 		return fmt.Errorf("%s is no feature of a node: it holds the labels and vars of the rules before, as attributes", name)
+	}
+	if fix := lint.Successor(name); fix != "" {
+		return fmt.Errorf("NFD does not publish %s: %s", name, fix)
 	}
 	var features []string
 	for _, f := range schema.Builtin() {

@@ -3,6 +3,7 @@ package rule
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
@@ -22,15 +23,39 @@ func APIVersions() []string {
 const MisprintedAPIVersion = "nfd.openshift.io/v1"
 
 // Read returns the objects in files and directories, as written and in the order
-// written. Objects of other kinds are passed over, as a repository holds many.
+// written. Objects of other kinds are passed over, as a repository holds many. With the
+// error of a file that is at fault come the objects of the others.
 func Read(reader manifest.Reader, paths []string) ([]Object, error) {
 	var found collection
 	reader.Wanted = []string{"NodeFeature", "nfd.", "matchFeatures", "matchAny", "matchOn", "custom:"}
-	err := reader.Read(paths, found.add)
+	reader.KeepGoing = true
+	err := reader.Read(paths, func(doc *manifest.Document) error {
+		if line := wrappedRuleLine(doc); line > 0 && reader.Note != nil {
+			reader.Note(doc.Errorf("line %d: passed over a rule inside another object; render it first, and give - to read the result", line).Error())
+		}
+		return found.add(doc)
+	})
 	if err == nil && len(found) == 0 {
 		err = fmt.Errorf("no %s or %s in %s, and no sources.custom of nfd-worker", KindRule, KindGroup, strings.Join(paths, ", "))
 	}
 	return found, err
+}
+
+// wrappedRuleLine finds an object of NFD's that another one holds, as Helm's extraObjects or an
+// OpenShift Template do. Its values may be placeholders, so it cannot be checked as it is.
+func wrappedRuleLine(doc *manifest.Document) (line int) {
+	if strings.HasPrefix(doc.Kind, "NodeFeature") {
+		return 0
+	}
+	doc.Walk(func(path manifest.Path, text string) {
+		if line > 0 || text != KindRule && text != KindGroup || !path.EndsWith("kind") {
+			return
+		}
+		if rules := slices.Concat(path[:len(path)-1], RulesPath(text)); doc.Locate(rules).Present {
+			line = doc.Locate(path).Line
+		}
+	})
+	return line
 }
 
 // collection is the objects that have been read so far.

@@ -38,7 +38,7 @@ func deviceColumns() []schema.Element {
 		column("driver", "the DRA driver", "gpu.nvidia.com"),
 		column("pool", "the driver's pool", "worker-1"),
 		column("name", "the device's name in its pool", "gpu-0"),
-		column("model", "the attribute model or productName", "NVIDIA H100 80GB HBM3"),
+		column("model", "the attribute model_name, model or productName", "NVIDIA H100 80GB HBM3"),
 		column("address", "the attribute address or pciBusID", "0000:3b:00.0"),
 		state,
 		column("taints", "taints from the slice and from DeviceTaintRules", "example.com/repair:NoSchedule"),
@@ -128,7 +128,7 @@ func deviceRow(node string, id deviceID, elements map[string]string, state strin
 		}
 	}
 	maps.Copy(elements, own)
-	elements["model"] = cmp.Or(elements["model"], elements["productName"])
+	elements["model"] = cmp.Or(elements["model_name"], elements["model"], elements["productName"])
 	elements["address"] = cmp.Or(elements["address"], elements["pciBusID"])
 	return row{node: node, elements: elements}
 }

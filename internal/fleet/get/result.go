@@ -101,7 +101,15 @@ func (t *Table) checkNames() error {
 		return unknownSubject(t.subject.Name)
 	}
 	for _, name := range t.named {
-		if _, declared := t.declared(name); declared || t.found[name] {
+		if t.found[name] {
+			continue
+		}
+		if e, declared := t.declared(name); declared && e.Name == name {
+			continue
+		} else if declared {
+			if err := t.checkFlag(name); err != nil {
+				return err
+			}
 			continue
 		}
 		candidates := slices.DeleteFunc(slices.Sorted(maps.Keys(t.places)), func(c string) bool { return t.count(c) == 0 })
@@ -118,6 +126,22 @@ func (t *Table) checkNames() error {
 			return fmt.Errorf("%s have no column %q; did you mean %s?", t.subject.Name, name, near)
 		}
 		return fmt.Errorf("%s have no column %q; -o csv shows all that they have", t.subject.Name, name)
+	}
+	return nil
+}
+
+// checkFlag refuses a misspelt processor flag, which every machine would seem to lack.
+func (t *Table) checkFlag(column string) error {
+	lists, flags := schema.NewFlagLists(), maps.Collect(qualified(column))
+	if !strings.Contains(column, ".") {
+		flags[t.subject.Feature] = column
+	}
+	for feature, flag := range flags {
+		if list := lists[feature]; list != nil {
+			if fix, sure := list.Correct(flag); fix != "" && sure {
+				return fmt.Errorf("%s has no flag %q: %s", feature, flag, fix)
+			}
+		}
 	}
 	return nil
 }

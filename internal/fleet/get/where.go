@@ -66,6 +66,9 @@ func (t *Table) test(column, operator, operand string) (func(string) bool, error
 	if isNumeric(declared.Type) && !isNumber && operand != "" {
 		return nil, fmt.Errorf("%s is a number, such as 16 or 80Gi", column)
 	}
+	if declared.Type == schema.Bool {
+		declared.Values = []string{"true", "false"}
+	}
 	// A slip would match nothing, and so pass for a fleet with no such device.
 	if len(declared.Values) > 0 && operand != "" && !slices.Contains(declared.Values, operand) {
 		return nil, fmt.Errorf("%s is %s", column, words.Or(declared.Values))
@@ -75,7 +78,9 @@ func (t *Table) test(column, operator, operand string) (func(string) bool, error
 		operand = strings.TrimPrefix(strings.ToLower(operand), "0x")
 		compare = func(value string) int { return strings.Compare(value, operand) }
 	}
-	if isNumber && (isNumeric(declared.Type) || declared.Type == "" && strings.ContainsAny(operator, "<>")) {
+	// Nothing declares a driver's capacities, so a unit or an order tells that one is meant.
+	isAmount := isNumeric(declared.Type) || declared.Type == "" && (strings.ContainsAny(operator, "<>") || strings.ContainsAny(operand, units))
+	if isNumber && isAmount {
 		compare = func(value string) int {
 			if n, ok := parseAmount(value); ok {
 				return cmp.Compare(n, number)
@@ -84,7 +89,7 @@ func (t *Table) test(column, operator, operand string) (func(string) bool, error
 		}
 	}
 	equal := func(value string) bool {
-		return value == operand || isNumeric(declared.Type) && value != "" && compare(value) == 0
+		return value == operand || isNumber && isAmount && value != "" && compare(value) == 0
 	}
 	if t.subject.Name == Devices && slices.Contains(deviceLists(), column) {
 		equal = func(value string) bool { return slices.Contains(strings.Split(value, ","), operand) }
@@ -102,10 +107,13 @@ func (t *Table) test(column, operator, operand string) (func(string) bool, error
 
 func isNumeric(t schema.Type) bool { return t == schema.Int || t == schema.Capacity }
 
+// units has the letters of which an amount's unit is made.
+const units = "kKMGTPiB"
+
 // parseAmount reads a decimal number, which may end in a unit as Kubernetes writes it
 // (80Gi, 4T) or as a table shows it (80 GiB, 4 TB).
 func parseAmount(s string) (float64, bool) {
-	digits := strings.TrimRight(s, "kKMGTPiB ")
+	digits := strings.TrimRight(s, units+" ")
 	if strings.Trim(digits, "0123456789.-") != "" {
 		return 0, false
 	}

@@ -82,7 +82,7 @@ func (r Result) readable(c column, value string) string {
 	if value == "" {
 		return "<none>"
 	}
-	if c.kind == schema.Capacity {
+	if c.kind == schema.Capacity || r.subject.Name == Devices && (c.name == "memory" || strings.HasSuffix(c.name, "_bytes")) {
 		bytes, err := strconv.ParseInt(value, 10, 64)
 		switch {
 		case err != nil || bytes < 0:

@@ -52,6 +52,8 @@ type Reader struct {
 	// Wanted holds words of which each file that matters has one. If it is set, a file
 	// in a directory that is at fault and has none of them is passed over with a note.
 	Wanted []string
+	// KeepGoing has Read go on after a file that is at fault, and return all their errors.
+	KeepGoing bool
 }
 
 // notes passes each kind of note on once, however many objects give cause for it.
@@ -81,7 +83,14 @@ func ReadStream(name string, r io.Reader, each func(*Document) error) error {
 // (standard input). A List counts as its items. Directories are searched in name
 // order for the files that IsManifestName accepts, unless they are hidden.
 func (r Reader) Read(paths []string, each func(*Document) error) error {
-	w := walker{wanted: r.Wanted, each: each}
+	var faults []error
+	w := walker{wanted: r.Wanted, each: each, failed: func(err error) error {
+		if err == nil || !r.KeepGoing {
+			return err
+		}
+		faults = append(faults, ExplainTemplate(err))
+		return nil
+	}}
 	if r.Note != nil {
 		w.notes = &notes{note: func(_, note string) { r.Note(note) }, seen: map[string]bool{}}
 	}
@@ -92,11 +101,11 @@ func (r Reader) Read(paths []string, each func(*Document) error) error {
 		} else {
 			err = w.readPath(path)
 		}
-		if err != nil {
+		if err = w.failed(err); err != nil {
 			return ExplainTemplate(err)
 		}
 	}
-	return nil
+	return errors.Join(faults...)
 }
 
 // ExplainTemplate adds to an ErrTemplate what to do about it.
@@ -120,6 +129,8 @@ type walker struct {
 	wanted []string
 	notes  *notes
 	each   func(*Document) error
+	// failed takes a file's error, and returns it if the reading is to end.
+	failed func(error) error
 }
 
 func (w walker) readPath(path string) error {
@@ -156,7 +167,7 @@ func (w walker) readDir(dir string) error {
 			w.notes.once(path, fmt.Sprintf("passed over %v", err))
 			return nil
 		}
-		return err
+		return w.failed(err)
 	})
 }
 

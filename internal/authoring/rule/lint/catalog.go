@@ -17,7 +17,7 @@ import (
 // seen on nodes.
 type Catalog struct {
 	features  map[string]*feature
-	flagLists map[string]*flagList
+	flagLists schema.FlagLists
 }
 
 // feature is all that is known under one name, which can have several shapes.
@@ -37,7 +37,7 @@ type element struct {
 
 // NewCatalog starts a catalog from a table.
 func NewCatalog(table schema.Table) *Catalog {
-	c := &Catalog{features: map[string]*feature{}, flagLists: newFlagLists()}
+	c := &Catalog{features: map[string]*feature{}, flagLists: schema.NewFlagLists()}
 	for _, f := range table {
 		c.seen(f.Name, f.Shape)
 		c.features[f.Name].declared = append(c.features[f.Name].declared, f)
@@ -96,7 +96,7 @@ func (f *feature) declares(name string) bool {
 func (c *Catalog) mayHaveName(f *feature, pattern string) bool {
 	list := c.flagLists[f.name]
 	// checkExpression has parsed the pattern.
-	return list == nil || slices.ContainsFunc(slices.Concat(list.names, f.elementNames()), regexp.MustCompile(pattern).MatchString)
+	return list == nil || slices.ContainsFunc(slices.Concat(list.Names, f.elementNames()), regexp.MustCompile(pattern).MatchString)
 }
 
 // element looks a name up. Where a feature has flags and values, a value wins.

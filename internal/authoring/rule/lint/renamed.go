@@ -1,8 +1,8 @@
 package lint
 
-// successor says what to write for a feature that NFD once had, or that it has only
+// Successor says what to write for a feature that NFD once had, or that it has only
 // as part of a label's name. It returns "" for any other.
-func successor(feature string) string {
+func Successor(feature string) string {
 	return map[string]string{
 		"cpu.sgx":                   "write cpu.security, whose element is sgx.enabled",
 		"cpu.se":                    "write cpu.security, whose element is se.enabled",

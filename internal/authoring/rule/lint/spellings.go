@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nodeslice/nodeslice/internal/schema"
+	"github.com/nodeslice/nodeslice/internal/text"
 )
 
 // meant gives the fix for a value that other tools show, and that the element's
@@ -26,7 +27,7 @@ func (e element) meant(value string) string {
 		return ""
 	}
 	for _, right := range usual {
-		if fold(right) == fold(value) || right == otherNames()[fold(value)] {
+		if text.Fold(right) == text.Fold(value) || right == otherNames()[text.Fold(value)] {
 			return fmt.Sprintf("write %q", right)
 		}
 	}

@@ -72,7 +72,7 @@ func (l *linter) checkTerm(at place, name string, f *feature, term nfd.FeatureMa
 	case nfd.MatchInRegexp:
 		for i, pattern := range e.Value {
 			if f != nil && !l.catalog.mayHaveName(f, pattern) {
-				l.warn(at.field("value").item(i), "never-matches", "spell the flags as "+l.catalog.flagLists[name].publisher+" does; in a regexp, case matters too", "no flag of %s matches this regexp", name)
+				l.warn(at.field("value").item(i), "never-matches", "spell the flags as "+l.catalog.flagLists[name].Publisher+" does; in a regexp, case matters too", "no flag of %s matches this regexp", name)
 			}
 		}
 	case nfd.MatchIn:
@@ -103,8 +103,8 @@ func (l *linter) checkFeature(at place, name string) *feature {
 	switch {
 	case name == "":
 		l.fail(at, "syntax", fix, "the term names no feature")
-	case successor(name) != "":
-		l.fail(at, "unknown-feature", successor(name), "NFD does not publish %s, so the term never matches", name)
+	case Successor(name) != "":
+		l.fail(at, "unknown-feature", Successor(name), "NFD does not publish %s, so the term never matches", name)
 	case domain == importedDomain && dotted && len(siblings) == 0:
 	case isNear && strings.ToLower(near) == name:
 		l.fail(at, "unknown-feature", "publish the feature in lower case", "NFD looks features up in lower case, so no rule can match %s", near)
@@ -130,7 +130,7 @@ func (l *linter) checkElement(at place, f *feature, name string) (element, bool)
 		return element{}, false
 	}
 	seen := f.seen[schema.Flags][name] || f.seen[schema.Attributes][name]
-	if list := l.catalog.flagLists[f.name]; list != nil && !seen && !f.declares(name) && !l.checkFlag(at, list, name) {
+	if list := l.catalog.flagLists[f.name]; list != nil && !seen && !f.declares(name) && !l.checkFlag(at, f.name, list, name) {
 		return element{}, false
 	}
 	if right, why := respell(f.name, name); right != name && !seen {
@@ -158,6 +158,33 @@ func (l *linter) checkElement(at place, f *feature, name string) (element, bool)
 		l.report(severity, at, "unknown-element", fix, "no node in the input has the element %s in %s", name, f.name)
 	}
 	return element{}, false
+}
+
+// checkFlag reports a name that is not on its list, and returns whether it is.
+func (l *linter) checkFlag(at place, feature string, list *schema.FlagList, name string) bool {
+	fix, sure := list.Correct(name)
+	if fix == "" {
+		return true
+	}
+	severity := Warning
+	if sure {
+		severity = Error
+	}
+	l.report(severity, at, "unknown-element", fix, "%s has no element %s: %s has no flag of that name", feature, name, list.Publisher)
+	return false
+}
+
+// Correction says what to write for a name that lint refuses in a feature whose elements
+// the schema does not list, and returns "" for any other.
+func Correction(feature, element string) string {
+	if list := schema.NewFlagLists()[feature]; list != nil {
+		fix, _ := list.Correct(element)
+		return fix
+	}
+	if right, why := respell(feature, element); right != element {
+		return why + ", so write " + right
+	}
+	return ""
 }
 
 // respell corrects a name in the features whose elements cannot be listed.
