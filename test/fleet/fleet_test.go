@@ -167,8 +167,12 @@ func options(t *testing.T) agent.Options {
 	dir, err := os.MkdirTemp("", "fleet")
 	rig.Check(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
+	// All agents share this machine's cores. A probe that gave up for want of one would
+	// cause writes that no fleet has.
+	cfg := config.Default()
+	cfg.Agent.ProbeTimeout.Duration = 10 * time.Minute
 	return agent.Options{
-		Root: root, Sources: sources, Interval: time.Minute, Config: config.Default(), Log: slog.New(slog.DiscardHandler),
+		Root: root, Sources: sources, Interval: time.Minute, Config: cfg, Log: slog.New(slog.DiscardHandler),
 		StateDir: dir,
 	}
 }
