@@ -108,7 +108,7 @@ $defs:
         properties:
           enabled: {type: boolean}
           image: {type: string, minLength: 1}
-          intervalSeconds: {type: integer, minimum: 1}
+          intervalSeconds: {type: integer, minimum: 1, maximum: 180} # the agent calls a report stale after 300
           resources: {type: object}
           securityContext: {type: object}
       nodeSelector: {$ref: "#/$defs/strings"}

@@ -234,6 +234,7 @@ func TestChartRefusesBadValues(t *testing.T) {
 		"image.digest=latest":                                              "/image/digest",
 		"alerts.enabled=true,alerts.disabled={Typo}":                       "there is no alert Typo",
 		"spec.a=b,config.check.spec=/spec.yaml":                            "not both",
+		"nvidiaSMI.intervalSeconds=600":                                    "/nvidiaSMI/intervalSeconds",
 		"nodeSelectr.a=b":                                                  "nodeSelectr",
 	} {
 		if got := helmTemplate(t, "--set", values); got.Status == 0 || !strings.Contains(got.Stderr, want) {

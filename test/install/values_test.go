@@ -153,6 +153,21 @@ func TestOnlyKmsgNeedsPrivilege(t *testing.T) {
 	}
 }
 
+// The kubelet or the API server would refuse a context that contradicts itself.
+func TestSecurityContextsAgreeWithThemselves(t *testing.T) {
+	for _, value := range []string{"securityContext.runAsNonRoot=true", "podSecurityContext.runAsNonRoot=true"} {
+		wantYAML(t, podOf(t, chart(t, "--set", value)).Containers[0].SecurityContext.RunAsUser, "65534")
+	}
+	pod := podOf(t, chart(t, "--set", "config.probe.kernelLog=/dev/kmsg,securityContext.allowPrivilegeEscalation=false"))
+	wantYAML(t, pod.Containers[0].SecurityContext.AllowPrivilegeEscalation, "null")
+
+	rendered := chart(t, "--set", "openshift.enabled=true,nvidiaSMI.enabled=true,nvidiaSMI.securityContext.runAsUser=0,nvidiaSMI.securityContext.capabilities.add={SYS_ADMIN}")
+	wantYAML(t, last(podOf(t, rendered).Containers).SecurityContext.RunAsNonRoot, "false")
+	if !strings.Contains(rendered, `allowedCapabilities: ["SYS_ADMIN"]`) {
+		t.Error("the SCC does not allow the capability of nvidia-smi's container")
+	}
+}
+
 // The rule that taints a node for a missing device needs an agent that remembers it.
 func TestStateOnTheHost(t *testing.T) {
 	for _, value := range []string{"dra.enabled=true", "state.onHost=true", "taintNodes.enabled=true"} {

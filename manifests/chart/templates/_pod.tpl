@@ -115,6 +115,9 @@
 {{- $pod := .Values.podSecurityContext | default dict }}
 {{- /* The directories of the kubelet, and those that it makes, belong to root. */}}
 {{- $user := or .Values.stateOnHost .Values.readsKmsg | ternary 0 65534 }}
+{{- if dig "runAsNonRoot" $pod.runAsNonRoot $given }}
+  {{- $user = 65534 }}
+{{- end }}
 {{- $context := include "nodeslice.securityContext" (dig "runAsUser" (dig "runAsUser" $user $pod) $given | int) | fromYaml }}
 {{- if (.Values.openshift).enabled }}
   {{- /* SELinux keeps an ordinary container out of the host's directories. */}}
@@ -127,8 +130,20 @@
 {{- /* No capability lets a container open a device of the host. */}}
 {{- if dig "privileged" .Values.readsKmsg $given }}
   {{- $context = set (omit $context "allowPrivilegeEscalation" "capabilities" "seccompProfile") "privileged" true }}
+  {{- /* The API server refuses a privileged container that forbids escalation. */}}
+  {{- $given = omit $given "allowPrivilegeEscalation" }}
 {{- end }}
 {{- mergeOverwrite $context $given | toYaml }}
+{{- end }}
+
+{{- define "nodeslice.nvidiaSMISecurity" -}}
+{{- $given := (.Values.nvidiaSMI).securityContext | default dict }}
+{{- $context := include "nodeslice.securityContext" (dig "runAsUser" 65534 $given | int) | fromYaml }}
+{{- $context = mergeOverwrite $context $given }}
+{{- if $context.privileged }}
+  {{- $_ := unset $context "allowPrivilegeEscalation" }}
+{{- end }}
+{{- toYaml $context }}
 {{- end }}
 
 {{- define "nodeslice.nvidiaSMI" -}}
@@ -153,11 +168,7 @@
   resources:
     {{- $smi.resources | default dict | toYaml | nindent 4 }}
   securityContext:
-    {{- $context := include "nodeslice.securityContext" 65534 | fromYaml }}
-    {{- if ($smi.securityContext).privileged }}
-      {{- $_ := unset $context "allowPrivilegeEscalation" }}
-    {{- end }}
-    {{- mergeOverwrite $context ($smi.securityContext | default dict) | toYaml | nindent 4 }}
+    {{- include "nodeslice.nvidiaSMISecurity" . | nindent 4 }}
   volumeMounts:
     - name: nvidia-smi
       mountPath: /run/nvidia-smi

@@ -93,6 +93,10 @@ it keeps the pool off the nodes of those before it.
   {{- $claims = merge $claims .config.claims }}
   {{- $kinds = concat $kinds (.config.claims.kinds | default list) }}
 {{- end }}
+{{- $names := values ($claims.extendedResources | default dict) }}
+{{- if ne (len $names) (len (uniq $names)) }}
+  {{- fail "config.claims.extendedResources: two kinds have the same name, and the scheduler would use only one of their DeviceClasses" }}
+{{- end }}
 {{- set $claims "kinds" (uniq $kinds) | toJson }}
 {{- end }}
 

@@ -1,14 +1,27 @@
 {{- if (.Values.openshift).enabled }}
 {{- /* It allows what the agents' pods ask for, and no more. */}}
 {{- $privileged := false }}
+{{- $escalation := false }}
 {{- $hostNetwork := false }}
+{{- $seccomp := list "runtime/default" }}
 {{- $capabilities := list }}
 {{- $volumes := list "configMap" "emptyDir" "hostPath" "projected" }}
 {{- range include "nodeslice.pools" . | fromJsonArray }}
-  {{- $agent := include "nodeslice.agentSecurity" (dict "Values" .) | fromYaml }}
-  {{- $privileged = or $agent.privileged ((.nvidiaSMI).securityContext).privileged $privileged }}
+  {{- $contexts := list (include "nodeslice.agentSecurity" (dict "Values" .) | fromYaml) (.podSecurityContext | default dict) }}
+  {{- if (.nvidiaSMI).enabled }}
+    {{- $contexts = append $contexts (include "nodeslice.nvidiaSMISecurity" (dict "Values" .) | fromYaml) }}
+  {{- end }}
+  {{- range $contexts }}
+    {{- $privileged = or .privileged $privileged }}
+    {{- $escalation = or .privileged .allowPrivilegeEscalation $escalation }}
+    {{- $capabilities = concat $capabilities ((.capabilities).add | default list) }}
+    {{- if (.seccompProfile).localhostProfile }}
+      {{- $seccomp = append $seccomp (print "localhost/" .seccompProfile.localhostProfile) }}
+    {{- else if eq ((.seccompProfile).type | default "") "Unconfined" }}
+      {{- $seccomp = append $seccomp "unconfined" }}
+    {{- end }}
+  {{- end }}
   {{- $hostNetwork = or .hostNetwork $hostNetwork }}
-  {{- $capabilities = concat $capabilities (($agent.capabilities).add | default list) }}
   {{- range .extraVolumes }}
     {{- $volumes = concat $volumes (omit . "name" | keys) }}
   {{- end }}
@@ -25,13 +38,13 @@ allowHostPID: false
 allowHostNetwork: {{ $hostNetwork }}
 allowHostPorts: {{ $hostNetwork }}
 allowPrivilegedContainer: {{ $privileged }}
-allowPrivilegeEscalation: {{ $privileged }}
+allowPrivilegeEscalation: {{ $escalation }}
 allowedCapabilities: {{ uniq $capabilities | toJson }}
 readOnlyRootFilesystem: false
 runAsUser: {type: RunAsAny}
 seLinuxContext: {type: RunAsAny}
 fsGroup: {type: RunAsAny}
 supplementalGroups: {type: RunAsAny}
-seccompProfiles: [runtime/default]
+seccompProfiles: {{ uniq $seccomp | toJson }}
 volumes: {{ uniq $volumes | toJson }}
 {{- end }}
