@@ -54,6 +54,8 @@ func (c *Comparison) changes(from, to machine) []Change {
 		switch {
 		case k.device != "" && (!fromHasFeature || !toHasFeature):
 			continue
+		case !c.exact && k.feature == schema.DIMM && fromHasFeature != toHasFeature:
+			continue // it takes root to read them, and the first release did not
 		case !inTo:
 			change.Change = Removed
 		case !inFrom:
@@ -103,7 +105,7 @@ func (c *Comparison) elementChanges(k key, before, after map[string]string) []El
 	for _, name := range slices.Compact(names) {
 		from, had := before[name]
 		to, has := after[name]
-		if had == has && from == to || c.ignored(k, name) || c.approximate(k, name) && near(from, to) {
+		if had == has && from == to || c.ignored(k, name) || !had && c.newlyKnown(k, name, after) || c.approximate(k, name) && near(from, to) {
 			continue
 		}
 		change := ElementChange{Name: name}

@@ -82,6 +82,21 @@ func (c *Comparison) ignored(k key, element string) bool {
 	return !c.exact && (scope == schema.PerUnit || scope == schema.PerHost)
 }
 
+// newlyKnown reports whether the first release did not read an element. That it has
+// come then says that nodeslice was upgraded, and nothing of the hardware.
+func (c *Comparison) newlyKnown(k key, element string, elements map[string]string) bool {
+	later := schema.Device{Feature: k.feature, Elements: elements}.LateElements()
+	switch {
+	case k.feature == schema.Memory:
+		later = []string{"dimms", "dimm_slots", "installed_bytes"}
+	case k.feature == schema.System:
+		later = []string{"virtual"}
+	case k.feature == schema.Disk && elements[schema.ElemHealth] == schema.HealthOK:
+		later = append(later, schema.ElemHealth)
+	}
+	return !c.exact && slices.Contains(later, element)
+}
+
 // approximate reports whether an element is memory that the kernel counts after
 // taking its own share, which varies from boot to boot.
 func (c *Comparison) approximate(k key, element string) bool {
