@@ -36,17 +36,23 @@ func rootOf(address string) string {
 }
 
 // markGPUVFs is for exports that do not tell VFs apart. A NIC's are known by their
-// names, but a GPU's are named like the GPU. No card has two GPUs on one bus, so
-// what follows a GPU at the start of its bus is a VF of it.
+// names, but a GPU's are named like the GPU, and follow it on its bus. So do the whole
+// cards of a guest, but those all have the function number 0 and, as a rule, the same id.
 func markGPUVFs(functions []function) {
 	type kind struct{ bus, vendor, class string }
-	gpus := map[kind]string{}
-	for i, f := range functions {
+	kindOf := func(f function) kind { return kind{rootOf(f.address), f.vendor, f.class} }
+	gpus, hasVFs := map[kind]function{}, map[kind]bool{}
+	for _, f := range functions {
 		isGPU := strings.HasPrefix(f.class, "03") || f.class == "1200" && f.vendor == "1002"
-		if k := (kind{rootOf(f.address), f.vendor, f.class}); isGPU && strings.HasSuffix(f.address, ":00.0") {
-			gpus[k] = f.address
-		} else {
-			functions[i].physFn = gpus[k]
+		if gpu, follows := gpus[kindOf(f)]; follows {
+			hasVFs[kindOf(f)] = hasVFs[kindOf(f)] || !strings.HasSuffix(f.address, ".0") || f.device != gpu.device
+		} else if isGPU && strings.HasSuffix(f.address, ":00.0") {
+			gpus[kindOf(f)] = f
+		}
+	}
+	for i, f := range functions {
+		if gpu := gpus[kindOf(f)]; hasVFs[kindOf(f)] && f.address != gpu.address {
+			functions[i].physFn = gpu.address
 		}
 	}
 }

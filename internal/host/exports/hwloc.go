@@ -11,6 +11,7 @@ import (
 	"github.com/nodeslice/nodeslice/internal/host/cputopo"
 	"github.com/nodeslice/nodeslice/internal/host/smbios"
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
+	"github.com/nodeslice/nodeslice/internal/text"
 )
 
 var errTooManyCPUs = fmt.Errorf("it has more than the limit of %d CPUs", sysfs.MaxCPUs)
@@ -195,13 +196,23 @@ func (h hwloc) addDIMMs() {
 	var table smbios.Table
 	for _, o := range ofType(h.objects, "Misc") {
 		if o.Subtype == "MemoryModule" {
-			table.DIMMs = append(table.DIMMs, smbios.DIMM{
+			dimm := smbios.DIMM{
 				Locator: o.Infos.get("DeviceLocation"), Bank: o.Infos.get("BankLocation"),
 				Size: o.Infos.size("Size"), Type: o.Infos.get("Type"), PartNumber: o.Infos.get("PartNumber"),
-			})
+			}
+			// Older releases of hwloc give no size, and an empty socket shows only by its names.
+			if dimm.Size < 0 && namesNothing(o.Infos.get("Vendor")) && namesNothing(dimm.PartNumber) {
+				dimm.Size = 0
+			}
+			table.DIMMs = append(table.DIMMs, dimm)
 		}
 	}
 	if len(table.DIMMs) > 0 {
 		h.File(smbios.TableFile, table.Encode())
 	}
+}
+
+// namesNothing reports whether a DIMM's maker or part is what firmware writes for an empty socket.
+func namesNothing(name string) bool {
+	return slices.Contains([]string{"", "unknown", "nodimm", "empty", "none", "notspecified", "notavailable"}, text.Fold(name))
 }

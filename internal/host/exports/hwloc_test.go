@@ -1,13 +1,18 @@
 package exports_test
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/nodeslice/nodeslice/internal/host/pciids"
+	"github.com/nodeslice/nodeslice/internal/input/config"
 	"github.com/nodeslice/nodeslice/internal/machine/check"
+	"github.com/nodeslice/nodeslice/internal/machine/probe"
 	"github.com/nodeslice/nodeslice/internal/schema"
 	"github.com/nodeslice/nodeslice/internal/testing/machinetest"
 )
@@ -80,11 +85,35 @@ func TestAnExportWithoutDevicesDoesNotSayThatThereAreNone(t *testing.T) {
 func TestAGPUsVFsAreNoGPUs(t *testing.T) {
 	export := `<topology version="2.0"><object type="Machine" cpuset="0x1">`
 	// A card with two VFs, and then two cards that a guest has on one bus.
-	for _, address := range []string{"08:00.0", "08:00.4", "08:01.0", "10:1c.0", "10:1d.0"} {
+	for _, address := range []string{"08:00.0", "08:00.4", "08:01.0", "10:00.0", "10:1d.0"} {
 		export += `<object type="PCIDev" pci_busid="0000:` + address + `" pci_type="0302 [10de:25b6] [10de:0000] a1"/>`
 	}
 	machinetest.CheckInstances(t, featuresOf(t, save(t, export+"</object></topology>")).Instances[schema.Accelerator],
-		want{"address": "0000:08:00.0"}, want{"address": "0000:10:1c.0"}, want{"address": "0000:10:1d.0"})
+		want{"address": "0000:08:00.0"}, want{"address": "0000:10:00.0"}, want{"address": "0000:10:1d.0"})
+}
+
+func TestAnEmptySocketIsNoDIMM(t *testing.T) {
+	export := `<topology version="2.0"><object type="Machine" cpuset="0x1">`
+	for _, m := range [][2]string{{"A1", "Example"}, {"A2", "Unknown"}, {"B2", "NO DIMM"}} {
+		export += `<object type="Misc" subtype="MemoryModule"><info name="DeviceLocation" value="` + m[0] + `"/>` +
+			`<info name="Vendor" value="` + m[1] + `"/><info name="PartNumber" value="` + m[1] + `"/></object>`
+	}
+	machinetest.CheckInstances(t, featuresOf(t, save(t, export+"</object></topology>")).Instances[schema.DIMM], want{"locator": "A1"})
+}
+
+func TestANICsVFsAreKnownWithoutBridges(t *testing.T) {
+	names := filepath.Join(t.TempDir(), "pci.ids")
+	must(t, os.WriteFile(names, []byte("8086  Intel\n\t154c  Ethernet Virtual Function\n"), 0o644))
+	t.Setenv(pciids.Variable, names)
+	export := `<topology version="2.0"><object type="Machine" cpuset="0x1">`
+	// The first two are what a guest has on its root bus.
+	for _, f := range [][2]string{{"00:04.0", "1572"}, {"00:05.0", "154c"}, {"3b:00.0", "1572"}, {"3b:02.0", "154c"}} {
+		export += `<object type="PCIDev" pci_busid="0000:` + f[0] + `" pci_type="0200 [8086:` + f[1] + `] [8086:0000] 01"/>`
+	}
+	outcome, err := probe.Machine(t.Context(), open(t, save(t, export+"</object></topology>")), config.Config{})
+	must(t, err)
+	machinetest.CheckInstances(t, outcome.Spec.Features.Instances[schema.NIC],
+		want{"address": "0000:00:04.0"}, want{"address": "0000:00:05.0"}, want{"address": "0000:3b:00.0"})
 }
 
 func TestBlankedUUIDsAndNetworkVolumesAreLeftOut(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/nodeslice/nodeslice/internal/host/sysfs"
 )
@@ -58,6 +59,10 @@ func (l lspci) entry(header, details string) *lspciEntry {
 		address: e.domain + ":" + parts[2], class: parts[6], vendor: parts[7], device: parts[8],
 		driver: field["Kernel driver in use"], iommuGroup: field["IOMMU group"], slot: field["Physical Slot"],
 		more: files{"numa_node": field["NUMA node"], "label": field["DeviceName"]},
+	}
+	// That is how lspci shows a header of nothing but ones.
+	if strings.Contains(details, "!!! Unknown header type 7f") {
+		e.more["config"] = strings.Repeat("\xff", 64)
 	}
 	if ids := l.subsystem.FindStringSubmatch(field["Subsystem"]); ids != nil {
 		e.subsystemVendor, e.subsystemDevice = ids[1], ids[2]

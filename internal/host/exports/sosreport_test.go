@@ -38,6 +38,13 @@ func TestSosreport(t *testing.T) {
 	}
 }
 
+func TestSosreportOfAGPUThatFellOffTheBus(t *testing.T) {
+	dir := sosreportDir(t)
+	lspci := "11:00.0 3D controller [0302]: NVIDIA Corporation GH100 [10de:2330] (rev ff) (prog-if ff)\n\t!!! Unknown header type 7f\n\n"
+	must(t, os.WriteFile(filepath.Join(dir, sysfs.SosLspci), []byte(lspci), 0o644))
+	machinetest.CheckInstances(t, featuresOf(t, dir).Instances[schema.Accelerator], want{"health_reason": schema.CheckUnresponsive})
+}
+
 func TestPackedSosreport(t *testing.T) {
 	dir := sosreportDir(t)
 	var packed bytes.Buffer

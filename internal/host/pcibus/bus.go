@@ -141,16 +141,17 @@ func (b *Bus) name() {
 
 	// Captures often lack physfn links. What is named a VF and shares a link with
 	// a physical function of its kind is one. Alone, as in a guest, it is the device.
-	type card struct {
-		parent        *Device
-		vendor, class string
-	}
+	type card struct{ place, vendor, class string }
 	physical := map[card]bool{}
 	for _, d := range b.Devices {
-		of := card{d.Parent, d.Vendor, d.Class}
+		// An export may lack the bridges. Then the bus tells, unless it is a guest's only one.
+		of := card{d.Address[:strings.LastIndex(d.Address, ":")], d.Vendor, d.Class}
+		if d.Parent != nil {
+			of.place = d.Parent.Address
+		}
 		if !strings.Contains(d.DeviceName, "Virtual Function") {
 			physical[of] = true
-		} else if d.Parent != nil && physical[of] {
+		} else if physical[of] && !strings.HasSuffix(of.place, ":00") {
 			d.Virtual = true
 		}
 	}
