@@ -124,7 +124,7 @@ func readPort(root *sysfs.Root, d *pcibus.Device, dir string) Port {
 		InfiniBand:    root.String(dir+"/link_layer") == "InfiniBand",
 		PhysicalState: ask("phys_state"),
 	}
-	if !strings.HasSuffix(port.PhysicalState, "LinkUp") {
+	if !strings.HasSuffix(port.PhysicalState, "LinkUp") && (port.PhysicalState != "" || port.State != PortActive) {
 		return port // the rate of a port that is down means nothing
 	}
 	number, _, _ = strings.Cut(ask("rate"), " ") // "200 Gb/sec (4X HDR)"

@@ -41,11 +41,8 @@ func (f *Function) readPorts(root *sysfs.Root) {
 		f.Ports = append(f.Ports, port)
 	}
 	if len(f.Ports) == 0 {
-		names := root.List(f.Dir + "/net")
-		f.InterfacesOff = len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {
-			flags := root.Hex(f.Dir + "/net/" + name + "/flags")
-			return flags < 0 || flags&interfaceUp != 0
-		})
+		flags := f.interfaceFlags(root, func(int64) bool { return true })
+		f.InterfacesOff = len(flags) > 0 && !slices.ContainsFunc(flags, isUp)
 	}
 }
 
@@ -53,12 +50,24 @@ func (f *Function) readPorts(root *sysfs.Root) {
 // disabled whenever it has no link.
 func (f *Function) switchedOff(root *sysfs.Root, index int64, port network.Port) bool {
 	if !port.InfiniBand {
-		for _, name := range root.List(f.Dir + "/net") {
-			dir := f.Dir + "/net/" + name
-			if flags := root.Hex(dir + "/flags"); flags >= 0 && max(root.Int(dir+"/dev_port"), 0) == index {
-				return flags&interfaceUp == 0
-			}
+		if flags := f.interfaceFlags(root, func(i int64) bool { return i == index }); len(flags) > 0 {
+			return !slices.ContainsFunc(flags, isUp)
 		}
 	}
 	return strings.HasSuffix(port.PhysicalState, "Disabled")
 }
+
+// interfaceFlags returns the flags of the interfaces of some ports. It leaves out those
+// that only represent a VF or a subfunction, whose port names are such as pf0vf3.
+func (f *Function) interfaceFlags(root *sysfs.Root, wanted func(index int64) bool) (all []int64) {
+	for _, name := range root.List(f.Dir + "/net") {
+		dir := f.Dir + "/net/" + name
+		flags := root.Hex(dir + "/flags")
+		if flags >= 0 && wanted(max(root.Int(dir+"/dev_port"), 0)) && !strings.Contains(root.String(dir+"/phys_port_name"), "pf") {
+			all = append(all, flags)
+		}
+	}
+	return all
+}
+
+func isUp(flags int64) bool { return flags&interfaceUp != 0 }

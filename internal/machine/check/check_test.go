@@ -129,6 +129,13 @@ func TestLinks(t *testing.T) {
 			s.Set(edge(s, s.GPUs[1]), "current_link_width", "8")
 			return each("degraded link-narrow", edge(s, s.GPUs[1]))
 		}},
+		{"idle GPUs that drop to different widths", func(s server) []string {
+			for i, gpu := range s.GPUs {
+				s.Set(edge(s, gpu), "current_link_speed", gen1)
+				s.Set(edge(s, gpu), "current_link_width", []string{"8", "2"}[i%2])
+			}
+			return nil
+		}},
 		{"a sleeping GPU", func(s server) []string {
 			s.Set(s.GPUs[1], "power/runtime_status", "suspended")
 			s.Set(s.GPUs[1], "config", strings.Repeat("\xff", 64))
@@ -258,6 +265,11 @@ func TestErrors(t *testing.T) {
 			s.Write("-- sys/devices/system/node/node1/ --\nmeminfo = Node 1 MemTotal: 234881024 kB")
 			return each("note memory-uneven", "memory")
 		}},
+		{"one DIMM of 24 on a socket", func(s server) []string {
+			s.Write("-- sys/devices/system/node/node0/ --\nmeminfo = Node 0 MemTotal: 1610612736 kB")
+			s.Write("-- sys/devices/system/node/node1/ --\nmeminfo = Node 1 MemTotal: 1543503872 kB")
+			return each("note memory-uneven", "memory")
+		}},
 		{"memory that the kernel keeps", func(s server) []string {
 			s.Write("-- sys/devices/system/node/node0/ --\nmeminfo = Node 0 MemTotal: 263435456 kB")
 			return nil
@@ -307,6 +319,37 @@ func TestPorts(t *testing.T) {
 		}},
 		{"Ethernet without a link", func(s server) []string { roce(s, "0x1003"); return each("failed port-down", s.NICs[0]) }},
 		{"Ethernet switched off", func(s server) []string { roce(s, "0x1002"); return each("note port-down", s.NICs[0]) }},
+		{"Ethernet without a link, and a VF's representor that is set down", func(s server) []string {
+			roce(s, "0x1003")
+			s.Set(s.NICs[0], "net/ens1_0/flags", "0x1002")
+			s.Set(s.NICs[0], "net/ens1_0/phys_port_name", "pf0vf0")
+			return each("failed port-down", s.NICs[0])
+		}},
+		{"one without a cable among ports that are switched off", func(s server) []string {
+			for _, nic := range s.NICs[1:] {
+				s.SetLink(nic, false)
+			}
+			setAll(s, s.NICs[2:], port+"phys_state", "3: Disabled")
+			return nil
+		}},
+		{"all flapping", func(s server) []string {
+			setAll(s, s.NICs, port+"counters/link_downed", "255")
+			return each("degraded port-flapping", s.NICs...)
+		}},
+		{"a slow rail without a physical state", func(s server) []string {
+			setAll(s, s.NICs, port+"phys_state", "")
+			s.Set(s.NICs[3], port+"rate", "100 Gb/sec (1X NDR)")
+			return each("degraded port-slow", s.NICs[3])
+		}},
+		{"a function that manages NVSwitches", func(s server) []string {
+			s.Card(s.RootPort(), "10de:2901", "0302", "nvidia")
+			manager := s.Card(s.RootPort(), "15b3:1021", "0207", "mlx5_core")
+			s.Set(manager, "vpd", "SMDL=SW_MNG")
+			s.Set(manager, "current_link_width", "2")
+			s.Set(manager, "infiniband/mlx5_99/ports/1/link_layer", "InfiniBand")
+			s.Set(manager, "infiniband/mlx5_99/ports/1/state", "2: INIT")
+			return nil
+		}},
 		{"no subnet manager", func(s server) []string {
 			s.Set(s.NICs[3], port+"state", "2: INIT")
 			return each("degraded port-inactive", s.NICs[3])

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/nodeslice/nodeslice/internal/host/reading"
+	"github.com/nodeslice/nodeslice/internal/machine/words"
 	"github.com/nodeslice/nodeslice/internal/schema"
 )
 
@@ -51,7 +52,8 @@ func checkLinks(r *Report, m *machine) {
 		if l.Link.Possible.Width > 0 {
 			links = append(links, l)
 		} else {
-			r.hold(l.Address, whyNotNow(l.Function), schema.CheckLinkNarrow, schema.CheckLinkSlow, schema.CheckLinkCapped)
+			why := cmp.Or(whyNotNow(l.Function), words.If(l.Link.Own.Width > 0, "the port above the device does not tell what it can do"))
+			r.hold(l.Address, why, schema.CheckLinkNarrow, schema.CheckLinkSlow, schema.CheckLinkCapped)
 		}
 	}
 	if len(links) == 0 {
@@ -95,7 +97,7 @@ func (m *machine) links() []link {
 			onCard = onCard || f.Card() != f.Device
 		}
 		// What a switch on a GPU's card says of its inner link is made up.
-		if !onCard && slices.ContainsFunc(l.devices, carriesData) {
+		if !onCard && slices.ContainsFunc(l.devices, m.carriesData) {
 			links = append(links, l)
 		}
 	}
@@ -104,9 +106,9 @@ func (m *machine) links() []link {
 
 // carriesData is false for what PCIe only manages. An HGX board's NVSwitches, and the
 // switch in front of them, are wired with two lanes.
-func carriesData(f *reading.Function) bool {
+func (m *machine) carriesData(f *reading.Function) bool {
 	nvSwitch := f.Vendor == schema.VendorNVIDIA && f.Is("0680")
-	return !nvSwitch && f.IDs() != "11f8:4128" && !f.Is("08", "13")
+	return !nvSwitch && f.IDs() != "11f8:4128" && !f.Is("08", "13") && !m.isInternal(f)
 }
 
 // wiredLanes returns the lanes of the cards that have fewer than their chip reports.
@@ -177,7 +179,10 @@ func (m *machine) checkWidth(r *Report, l link, likes []link) {
 		return
 	}
 	// Some GPUs drop lanes while they idle. This model does not if another keeps them.
-	if l.idle() && !slices.ContainsFunc(likes, func(like link) bool { return like.idle() && like.Link.Current.Width > width }) {
+	keepsLanes := func(like link) bool {
+		return like.idle() && like.Link.Current.Width > width && like.Link.Current.Width >= min(like.Link.Possible.Width, wiredLanes(like.Function))
+	}
+	if l.idle() && !slices.ContainsFunc(likes, keepsLanes) {
 		r.hold(l.Address, "the GPU is idle and may have dropped lanes to save power: check again under load", schema.CheckLinkNarrow)
 		return
 	}

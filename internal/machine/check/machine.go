@@ -49,6 +49,13 @@ func newMachine(in Input) *machine {
 	return m
 }
 
+// isInternal reports whether a function has a NIC's class but is no port of the machine,
+// as those are that manage an HGX board's NVSwitches. hw.nic leaves them out.
+func (m *machine) isInternal(f *reading.Function) bool {
+	_, listed := m.Features.Instances[schema.NIC]
+	return listed && f.Kind == reading.KindNIC && m.devices[f.Address].Feature != schema.NIC
+}
+
 // hasBus reports whether the bus was read, and says so for these checks if not.
 func (m *machine) hasBus(r *Report, checks ...string) bool {
 	if m.Bus == nil {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -42,10 +43,10 @@ func checkMemoryErrors(r *Report, m *machine) {
 	}
 }
 
-// checkMemoryBalance notes a socket with less memory than another, which is how a
+// checkMemoryBalance notes a socket or a NUMA node with less memory than another, which is how a
 // DIMM shows that the firmware has switched off.
 func checkMemoryBalance(r *Report, m *machine) {
-	byPackage := map[int64]int64{}
+	byPackage, byNode := map[int64]int64{}, map[int64]int64{}
 	var empty []string
 	for _, node := range schema.Devices(m.Features, schema.NUMA) {
 		size := node.Int("memory_bytes")
@@ -55,26 +56,34 @@ func checkMemoryBalance(r *Report, m *machine) {
 		if size == 0 {
 			empty = append(empty, node.Elements[schema.ElemID])
 		}
+		byNode[node.Int(schema.ElemID)] = size
 		if id := node.Int("package"); id >= 0 {
 			byPackage[id] += size
 		}
 	}
-	message := ""
-	if len(empty) > 0 {
-		message = "Some NUMA nodes have CPUs but no memory: " + strings.Join(empty, ", ") + "."
-	}
-	if sizes := slices.Sorted(maps.Values(byPackage)); len(sizes) > 1 {
-		// The kernel and firmware keep a few GiB of one node. One DIMM of sixteen is 6%.
-		most := sizes[len(sizes)-1]
-		if gap := most - sizes[0]; gap > most/20 && gap > 3<<30 {
-			var parts []string
-			for _, id := range slices.Sorted(maps.Keys(byPackage)) {
-				parts = append(parts, fmt.Sprintf("package %d has %s", id, words.MemorySize(byPackage[id])))
-			}
-			message = "Memory is uneven across sockets: " + strings.Join(parts, ", ") + "."
-		}
-	}
+	message := cmp.Or(
+		uneven("sockets", "package", byPackage),
+		words.If(len(empty) > 0, "Some NUMA nodes have CPUs but no memory: "+strings.Join(empty, ", ")+"."),
+		uneven("NUMA nodes", "node", byNode))
 	if message != "" {
 		r.add(newFinding(schema.CheckMemoryUneven, schema.Note, memoryDevice, message))
 	}
+}
+
+// uneven describes sizes, by id, that differ by a DIMM or more. It is "" if they do not.
+func uneven(parts, part string, sizes map[int64]int64) string {
+	sorted := slices.Sorted(maps.Values(sizes))
+	if len(sorted) < 2 {
+		return ""
+	}
+	// The kernel and firmware keep a few GiB of one node. One DIMM is 6% of 16, and 4% of 24.
+	most := sorted[len(sorted)-1]
+	if gap := most - sorted[0]; gap <= max(3<<30, min(most/20, 24<<30)) || gap <= most/30 {
+		return ""
+	}
+	var each []string
+	for _, id := range slices.Sorted(maps.Keys(sizes)) {
+		each = append(each, fmt.Sprintf("%s %d has %s", part, id, words.MemorySize(sizes[id])))
+	}
+	return "Memory is uneven across " + parts + ": " + strings.Join(each, ", ") + "."
 }

@@ -21,6 +21,9 @@ const (
 	flapsInAll   = 10
 )
 
+// maxSharedLosses is more often than a switch restarts during one boot of a machine.
+const maxSharedLosses = 50
+
 // port is an RDMA port of a function.
 type port struct {
 	reading.Port
@@ -53,21 +56,20 @@ func checkPorts(r *Report, m *machine) {
 	if !m.hasBus(r, checks...) {
 		return
 	}
-	var ports, off []port
+	var ports []port
 	for _, f := range m.functions {
+		if m.isInternal(f) {
+			continue
+		}
 		if f.Kind == reading.KindNIC && len(f.Ports) == 0 {
 			// The RDMA device goes when its driver does, or when a pod takes it.
 			r.hold(f.Address, "", checks...)
 		}
 		for _, p := range f.Ports {
-			switch p := (port{p, f}); {
-			case p.State == "":
+			if p.State == "" {
 				r.hold(f.Address, cmp.Or(whyNotNow(f), "the state of the port could not be read"), checks...)
-			case p.SwitchedOff:
-				delete(r.ExpectedUp, p.key())
-				off = append(off, p)
-			default:
-				ports = append(ports, p)
+			} else {
+				ports = append(ports, port{p, f})
 			}
 		}
 	}
@@ -75,13 +77,7 @@ func checkPorts(r *Report, m *machine) {
 		for _, p := range likes {
 			m.checkState(r, p, likes)
 		}
-		m.checkRatesAndFlaps(r, likes)
-		// Some adapters also call a port disabled whose cable was pulled.
-		for _, p := range off {
-			if p.place() == likes[0].place() && 2*countIf(likes, port.hasLink) > len(likes) {
-				r.add(m.aboutPort(p, schema.CheckPortDown, schema.Note, "is switched off, unlike its likes."))
-			}
-		}
+		m.checkRatesAndFlaps(r, slices.DeleteFunc(likes, func(p port) bool { return p.SwitchedOff }))
 	}
 }
 
@@ -100,6 +96,12 @@ func (p port) place() place {
 func (m *machine) checkState(r *Report, p port, likes []port) {
 	rate, expected := m.ExpectedUp[p.key()]
 	switch {
+	case p.SwitchedOff:
+		delete(r.ExpectedUp, p.key())
+		if mostOthers(likes, port.hasLink) { // some adapters say the same of a pulled cable
+			r.add(m.aboutPort(p, schema.CheckPortDown, schema.Note, "is switched off, unlike its likes."))
+		}
+		return
 	case p.hasLink():
 		if p.State != network.PortActive && p.InfiniBand {
 			r.add(m.aboutPort(p, schema.CheckPortInactive, schema.Degraded, "has a link, but no subnet manager has made it active."))
@@ -156,5 +158,5 @@ func sharedLosses(ports []port) int64 {
 		return 0
 	}
 	sorted := slices.SortedFunc(slices.Values(ports), func(a, b port) int { return cmp.Compare(a.LinkDowned, b.LinkDowned) })
-	return max(sorted[(len(sorted)-1)/2].LinkDowned, 0)
+	return min(max(sorted[(len(sorted)-1)/2].LinkDowned, 0), maxSharedLosses)
 }

@@ -46,18 +46,19 @@ func CompareRack(outlines []Outline) [][]Finding {
 		for n, i := range model {
 			specs[n] = outlines[i].spec
 		}
-		usual := usualSpec(specs)
+		usual, fullest := usualSpec(specs)
 		for _, i := range model {
-			findings[i] = outlines[i].differences(usual)
+			findings[i] = append(outlines[i].differences(usual), outlines[i].lacks(fullest)...)
 		}
 	}
 	return findings
 }
 
 // usualSpec finds each part of the spec by itself, so that machines which differ in one
-// way still count for the others. It leaves out the parts on which they do not agree.
-func usualSpec(specs []Spec) Spec {
-	usual := Spec{MemoryBytes: usualMemory(specs)}
+// way still count for the others. It leaves out the parts on which they do not agree, and
+// for those, fullest has the devices of the machine that has the most.
+func usualSpec(specs []Spec) (usual, fullest Spec) {
+	usual.MemoryBytes = usualMemory(specs)
 	if alike := commonest(specs, func(s Spec) string { return fmt.Sprint(s.CPU) }); alike != nil {
 		usual.CPU = alike[0].CPU
 	}
@@ -67,14 +68,29 @@ func usualSpec(specs []Spec) Spec {
 		if same := commonest(alike, func(s Spec) string { return fmt.Sprint(groups(s)) }); same != nil {
 			*section.groups = groups(same[0])
 		} else if alike != nil { // they agree on the devices, but not on their links or firmware
-			for _, g := range groups(alike[0]) {
-				product := g.identity()
-				product.Model = g.Model
-				*section.groups = append(*section.groups, Group{g.Count, product})
-			}
+			*section.groups = withoutSettings(groups(alike[0]))
+		} else {
+			most := slices.MaxFunc(specs, func(a, b Spec) int { return countDevices(groups(a)) - countDevices(groups(b)) })
+			*fullest.sections()[i].groups = withoutSettings(groups(most))
 		}
 	}
-	return usual
+	return usual, fullest
+}
+
+func withoutSettings(groups []Group) (plain []Group) {
+	for _, g := range groups {
+		product := g.identity()
+		product.Model = g.Model
+		plain = append(plain, Group{g.Count, product})
+	}
+	return plain
+}
+
+func countDevices(groups []Group) (count int) {
+	for _, g := range groups {
+		count += g.Count
+	}
+	return count
 }
 
 // productCounts counts devices by what they are, however they are set up.
@@ -107,24 +123,50 @@ func usualMemory(specs []Spec) int64 {
 	return 0
 }
 
-func (o Outline) differences(usual Spec) []Finding {
-	c := comparison{Report: &Report{}, standard: "the usual machine", drives: o.drives}
-	c.processors(&usual, o.spec)
-	has := map[string]bool{}
-	for _, s := range usual.sections() {
+// compare holds the machine to another's spec.
+func (o Outline) compare(spec Spec, standard string) []Finding {
+	c := comparison{Report: &Report{}, standard: standard, drives: o.drives}
+	c.processors(&spec, o.spec)
+	for _, s := range spec.sections() {
 		if units, ok := o.units[s.feature]; ok {
 			c.devices(s, slices.Clone(units))
-			for _, u := range units {
-				has[cmp.Or(u.IDs, u.Model)] = true
-			}
 		}
-	}
-	for i, f := range c.Conditions {
-		severity := schema.Note
-		if f.IsLoss() && has[f.Device] || f.Device == memoryDevice && f.Severity == schema.Failed {
-			severity = schema.Degraded
-		}
-		c.Conditions[i].Check, c.Conditions[i].Severity, c.Conditions[i].Affects = schema.CheckUnlikeRest, severity, nil
 	}
 	return c.Conditions
+}
+
+// isShort reports whether a finding is that the machine has some of a device, but too few.
+func (o Outline) isShort(f Finding) bool {
+	for _, units := range o.units {
+		if f.IsLoss() && slices.ContainsFunc(units, func(u unit) bool { return cmp.Or(u.IDs, u.Model) == f.Device }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (o Outline) differences(usual Spec) (findings []Finding) {
+	for _, f := range o.compare(usual, "the usual machine") {
+		severity := schema.Note
+		if o.isShort(f) || f.Device == memoryDevice && f.Severity == schema.Failed {
+			severity = schema.Degraded
+		}
+		findings = append(findings, asUnlikeRest(f, severity))
+	}
+	return findings
+}
+
+// lacks gives only notes, since a rack without a majority may have been built in two ways.
+func (o Outline) lacks(fullest Spec) (findings []Finding) {
+	for _, f := range o.compare(fullest, "another machine") {
+		if o.isShort(f) {
+			findings = append(findings, asUnlikeRest(f, schema.Note))
+		}
+	}
+	return findings
+}
+
+func asUnlikeRest(f Finding, severity schema.Severity) Finding {
+	f.Check, f.Severity, f.Affects = schema.CheckUnlikeRest, severity, nil
+	return f
 }

@@ -39,7 +39,7 @@ func checkSMI(r *Report, m *machine) {
 			case ok:
 				checkSMIMemory(r, d, gpu)
 				checkFabric(r, d, gpu)
-				checkRecoveryAction(r, d, gpu.RecoveryAction)
+				checkRecoveryAction(r, d, gpu)
 			default:
 				r.hold(d.PCIAddress(), "nvidia-smi does not list the GPU", checks...)
 			}
@@ -49,7 +49,7 @@ func checkSMI(r *Report, m *machine) {
 
 func checkSMIMemory(r *Report, d schema.Device, gpu smi.GPU) {
 	if gpu.MemoryUnread {
-		r.hold(d.PCIAddress(), whySMIError, schema.CheckGPUECC, schema.CheckGPURemapFailed, schema.CheckGPURemapPending, schema.CheckGPURecovery)
+		r.hold(d.PCIAddress(), whySMIError, schema.CheckGPUECC, schema.CheckGPURemapFailed, schema.CheckGPURemapPending)
 	}
 	if !gpu.MemoryUnread || gpu.Uncorrectable > 0 {
 		r.count(Total{
@@ -91,7 +91,11 @@ func checkFabric(r *Report, d schema.Device, gpu smi.GPU) {
 	}
 }
 
-func checkRecoveryAction(r *Report, d schema.Device, action string) {
+func checkRecoveryAction(r *Report, d schema.Device, gpu smi.GPU) {
+	if gpu.RecoveryUnread {
+		r.hold(d.PCIAddress(), whySMIError, schema.CheckGPURecovery)
+	}
+	action := gpu.RecoveryAction
 	if action == "" {
 		return
 	}

@@ -184,4 +184,7 @@ func TestRackSeesALossAmongOtherDifferences(t *testing.T) {
 		outlines = append(outlines, check.NewOutline(outcome.Spec.Features, outcome.Uplinks))
 	}
 	wantFindings(t, check.Published(check.CompareRack(outlines)[2]), each("degraded unlike-rest", "10de:2331"))
+
+	tied := check.CompareRack([]check.Outline{outlines[0], outlines[0], outlines[2], outlines[2]})
+	wantFindings(t, check.Published(tied[3]), each("note unlike-rest", "10de:2331"))
 }

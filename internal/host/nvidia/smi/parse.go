@@ -96,7 +96,7 @@ type value string
 
 func (v value) String() string {
 	s := strings.Join(strings.Fields(string(v)), " ")
-	if v.isError() || v.isOneOf("n/a", "not supported", "requested functionality has been deprecated") {
+	if v.isError() || v.isOneOf("n/a", "not supported", "function not found", "invalid argument", "requested functionality has been deprecated") {
 		return ""
 	}
 	return text.Printable(text.Cut(s, 64))
@@ -178,6 +178,7 @@ func (g xmlGPU) gpu() GPU {
 		Unrepairable:   g.SRAMThreshold.is("Yes") || g.Unrepairable.is("Yes"),
 		MemoryUnread:   g.Volatile.DoubleBit.isError() || g.RowFailure.isError() || g.RowPending.isError(),
 		RecoveryAction: g.recoveryAction(),
+		RecoveryUnread: g.RecoveryAction.isError(),
 		Fabric:         g.Fabric.fabric(),
 	}
 	if !g.Architecture.is("Unknown") {

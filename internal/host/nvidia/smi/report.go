@@ -36,6 +36,8 @@ type GPU struct {
 	MemoryUnread bool
 	// RecoveryAction is what the driver wants done, such as "Reset".
 	RecoveryAction string
+	// RecoveryUnread is true if the driver gave an error in place of that.
+	RecoveryUnread bool
 	Fabric         Fabric
 }
 
