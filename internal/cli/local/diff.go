@@ -52,7 +52,7 @@ The exit status is 1 if there is a difference.`,
 			} else {
 				err = manifest.Write(a.Stdout, output, report)
 			}
-			if err == nil && len(report.Groups) > 1 {
+			if err == nil && report.Differs() {
 				return shell.ErrNo
 			}
 			return err

@@ -41,6 +41,12 @@ type Report struct {
 	Groups []*Group `json:"groups"`
 }
 
+// Differs reports whether any machines differ in hardware. Two groups need not:
+// one may only have been read more fully. Of three, two were read alike.
+func (r Report) Differs() bool {
+	return len(r.Groups) > 2 || len(r.Groups) == 2 && len(r.Groups[1].Changes) > 0
+}
+
 // New starts a comparison. An exact one also counts what differs between
 // machines of the same make, such as UUIDs, and features other than hardware.
 func New(exact bool) *Comparison {

@@ -39,6 +39,10 @@ func (r Report) Text() string {
 			continue
 		}
 		line("")
+		if len(group.Changes) == 0 {
+			line("%s, like %s as far as both were read: %s", count, group.ComparedWith, names)
+			continue
+		}
 		line("%s, unlike %s: %s", count, group.ComparedWith, names)
 		for _, change := range group.Changes[:min(len(group.Changes), maxChanges)] {
 			line("  %s", change)
