@@ -41,8 +41,9 @@ type Report struct {
 	Groups []*Group `json:"groups"`
 }
 
-// Differs reports whether any machines differ in hardware. Two groups need not:
-// one may only have been read more fully. Of three, two were read alike.
+// Differs reports whether the machines count as different. Two groups without changes
+// do not, since one was only read more fully. Three always do, since two of them may
+// differ in what the group that they were compared with lacks.
 func (r Report) Differs() bool {
 	return len(r.Groups) > 2 || len(r.Groups) == 2 && len(r.Groups[1].Changes) > 0
 }
